@@ -98,6 +98,28 @@ impl Agenda {
         }
     }
 
+    /// Replaces `owners` with those whose deadline is no later than `time`, in order.
+    pub fn list_due(&self, time: Time, owners: &mut Vec<usize>) {
+        owners.clear();
+        if self.is_pair() {
+            owners.extend((0..2).filter(|&owner| self.pair[owner].time <= time));
+            return;
+        }
+        self.list_below(1, time, owners);
+        owners.extend(self.newcomer.filter(|entry| entry.time <= time).map(|entry| entry.owner));
+        owners.sort();
+    }
+
+    fn list_below(&self, place: usize, time: Time, owners: &mut Vec<usize>) {
+        match place.checked_sub(self.leaves()) {
+            _ if self.places[place].time > time => {}
+            Some(owner) => owners.push(owner),
+            None => {
+                (2 * place..2 * place + 2).for_each(|below| self.list_below(below, time, owners))
+            }
+        }
+    }
+
     /// Makes room for at least this many owners.
     pub fn grow(&mut self, owners: usize) {
         let leaves = self.leaves();
@@ -147,6 +169,9 @@ mod tests {
             agenda.set(owner, deadlines[owner]);
             let expected = deadlines.iter().copied().zip(0..).min().unwrap();
             assert_eq!((agenda.first().0, agenda.get(owner)), (expected.0, deadlines[owner]));
+            let (time, mut due) = (Time(round % 20), vec![0]);
+            agenda.list_due(time, &mut due);
+            assert!(due.into_iter().eq((0..deadlines.len()).filter(|&one| deadlines[one] <= time)));
             assert!(expected.0 == Time::NEVER || agenda.first().1 == expected.1);
         }
     }

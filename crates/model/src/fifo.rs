@@ -2,7 +2,7 @@
 
 use std::collections::VecDeque;
 
-use crate::hint::prefetch;
+use crate::hint::{prefetch, prefetch_beyond};
 use crate::packet::Packet;
 use crate::units::{Buffer, Rate, Time};
 
@@ -68,11 +68,17 @@ impl Fifo {
     pub fn push(&mut self, item: Queued) {
         self.wire_bytes += u64::from(item.wire_bytes);
         self.items.push_back(item);
+        self.items.back().inspect(|last| prefetch_beyond(*last, 1));
+    }
+
+    #[inline]
+    pub fn front(&self) -> Option<&Queued> {
+        self.items.front()
     }
 
     #[inline]
     pub fn pop(&mut self) -> Option<Queued> {
-        self.items.get(1).inspect(|next| prefetch(*next));
+        self.items.get(2).inspect(|next| prefetch(*next));
         self.items.pop_front().inspect(|item| self.wire_bytes -= u64::from(item.wire_bytes))
     }
 }

@@ -80,6 +80,13 @@ pub enum Ecn {
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Flags(pub u16);
 
+impl Route {
+    #[inline]
+    pub(crate) const fn next(self) -> Self {
+        Self(self.0 + 1)
+    }
+}
+
 impl Flags {
     pub const NONE: Self = Self(0);
     pub const FIN: Self = Self(0x01);

@@ -46,7 +46,7 @@ pub struct Endpoints {
     pub goal_bytes: u64,
     /// When the transfer was asked for.
     pub requested: Time,
-    /// The scenario's flow that it belongs to.
+    /// The flow that it belongs to, by its index in the scenario.
     pub flow: Option<u32>,
     pub sender: Sender,
     pub receiver: Receiver,

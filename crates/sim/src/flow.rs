@@ -21,6 +21,7 @@ pub struct FlowState {
     /// that outlive their connection are still charged to the right one.
     pub slots: Vec<u32>,
     pub free_slots: Vec<u32>,
+    pub connections_opened: u64,
     /// The totals of closed connections, or of datagrams.
     pub settled: Tally,
     pub at_warmup: Tally,
@@ -68,6 +69,7 @@ impl FlowState {
             random,
             slots: Vec::new(),
             free_slots: Vec::new(),
+            connections_opened: 0,
             settled: Tally::default(),
             at_warmup: Tally::default(),
             ended: None,

@@ -7,19 +7,24 @@ pub mod averages;
 mod connection;
 mod flow;
 mod hosts;
+mod island;
+mod numbering;
 mod observer;
 mod recorder;
 pub mod results;
 mod run;
 mod series;
+mod simulation;
 mod statistics;
 mod summary;
 pub mod traces;
+mod windows;
 mod world;
 
+pub use numbering::{Numbering, is_outside, outside_flow};
 pub use results::Results;
 pub use run::{Error, Options, Run, link_names, run, run_with};
 pub use traces::Traces;
-pub use world::{Connection, World, WorldOptions, is_outside, outside_flow};
+pub use world::{Connection, World, WorldOptions};
 
 pub const VERSION: &str = env!("CARGO_PKG_VERSION");

@@ -9,6 +9,27 @@ use linelab_model::units::Time;
 use crate::is_outside;
 use crate::recorder::Recorder;
 
+/// Those who asked to see a run.
+pub struct Audience<'a> {
+    pub recorder: Option<&'a mut Recorder>,
+    pub watcher: &'a mut dyn Watcher,
+}
+
+impl Audience<'_> {
+    #[inline(always)]
+    pub fn observer<'a, const DETAILED: bool>(
+        &'a mut self,
+        dropped: &'a mut Vec<u64>,
+    ) -> Observer<'a, DETAILED> {
+        Observer { dropped, recorder: self.recorder.as_deref_mut(), watcher: self.watcher }
+    }
+}
+
+/// Whether the packet's loss counts against its flow: it is data or a ping.
+pub fn counts_as_loss(packet: &Packet) -> bool {
+    !is_outside(packet.flow) && (packet.protocol != Protocol::Tcp || packet.payload() > 0)
+}
+
 /// Without `DETAILED`, everything but the count of drops compiles to nothing.
 pub struct Observer<'a, const DETAILED: bool> {
     /// Data packets and pings dropped, by the sender's slot.
@@ -46,7 +67,7 @@ impl<const DETAILED: bool> Watcher for Observer<'_, DETAILED> {
     }
 
     fn on_dropped(&mut self, now: Time, link: LinkId, packet: &Packet, cause: DropCause) {
-        if !is_outside(packet.flow) && (packet.protocol != Protocol::Tcp || packet.payload() > 0) {
+        if counts_as_loss(packet) {
             self.dropped[packet.handle as usize] += 1;
         }
         if cause != DropCause::AckFilter {

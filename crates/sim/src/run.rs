@@ -1,12 +1,13 @@
 //! A whole run, with the guards that make sure it ends.
 
-use linelab_model::config::{Blockage, Scenario, Traffic};
+use linelab_model::config::{Blockage, Scenario};
 use linelab_model::network::{Layout, Watcher};
 use linelab_model::units::{Span, Time};
 
 use crate::flow::Source;
-use crate::world::Pause;
-use crate::{Results, Traces, World, WorldOptions};
+use crate::island::Pause;
+use crate::simulation::Simulation;
+use crate::{Results, Traces, WorldOptions, windows};
 
 /// A run with no duration ends here at the latest, well short of the clock's 213 days.
 const LONGEST_RUN: Span = Span::secs(100 * 86_400);
@@ -61,34 +62,43 @@ pub fn run(scenario: &Scenario) -> Result<Results, Error> {
 }
 
 pub fn run_with(scenario: &Scenario, mut options: Options) -> Result<Run, Error> {
-    let mut world = World::new(scenario, WorldOptions { flows: true, traces: options.traces });
+    let mut simulation = match windows::longest_window(scenario) {
+        // A watcher hears of packets in the order of time.
+        Some(_) if options.watcher.is_some() => {
+            Simulation::apart(scenario, Span(1), options.traces)
+        }
+        Some(longest) => Simulation::apart(scenario, longest, options.traces),
+        None => Simulation::whole(scenario, WorldOptions { flows: true, traces: options.traces }),
+    };
     let mut awaited = Awaited::all(scenario)?;
     let end = Time::ZERO + scenario.duration.unwrap_or(LONGEST_RUN);
-    while world.hosts.unfinished > 0
-        || (scenario.duration.is_some() && world.hosts.flows.is_empty())
+    while simulation.is_unfinished()
+        || (scenario.duration.is_some() && simulation.flow_count() == 0)
     {
-        let until = if awaited.is_empty() { end } else { end.min(world.now + PATIENCE / 30) };
+        let until = if awaited.is_empty() { end } else { end.min(simulation.now + PATIENCE / 30) };
         let pause = match (options.watcher.as_deref_mut(), options.traces) {
-            (Some(watcher), _) => world.step::<true>(until, EVENTS_PER_SLICE, watcher),
-            (None, true) => world.step::<true>(until, EVENTS_PER_SLICE, &mut ()),
-            (None, false) => world.step::<false>(until, EVENTS_PER_SLICE, &mut ()),
+            (Some(watcher), _) => simulation.step::<true>(until, EVENTS_PER_SLICE, watcher),
+            (None, true) => simulation.step::<true>(until, EVENTS_PER_SLICE, &mut ()),
+            (None, false) => simulation.step::<false>(until, EVENTS_PER_SLICE, &mut ()),
         };
-        if matches!(pause, Pause::Reached) && Some(world.now.since_start()) == scenario.duration {
+        if matches!(pause, Pause::Reached)
+            && Some(simulation.now.since_start()) == scenario.duration
+        {
             break;
         }
-        if world.network.in_flight() > MOST_IN_FLIGHT {
-            return Err(Error::Crowded { at_s: world.now.as_secs() });
+        if simulation.in_flight() > MOST_IN_FLIGHT {
+            return Err(Error::Crowded { at_s: simulation.frontier().as_secs() });
         }
         let mut done =
-            scenario.duration.map_or(1.0, |duration| world.now.as_secs() / duration.as_secs());
+            scenario.duration.map_or(1.0, |duration| simulation.now.as_secs() / duration.as_secs());
         for transfer in &mut awaited {
-            done = done.min(transfer.check(&world, end)?);
+            done = done.min(transfer.check(&simulation, end)?);
         }
         if options.progress.as_mut().is_some_and(|progress| !progress(done)) {
             return Err(Error::Interrupted);
         }
     }
-    Ok(world.finish())
+    Ok(simulation.finish())
 }
 
 /// The names of the links, in the order of `LinkId` and of the results.
@@ -113,14 +123,10 @@ impl Awaited {
         {
             let Some(size) = flow.size() else { continue };
             let name = format!("{}.{}", subscriber.name, flow.name);
-            let rate = match flow.traffic {
-                Traffic::Udp { rate, .. } => rate,
-                _ => subscriber.line(flow.direction).rate,
-            };
             if let Some(blockage) = subscriber.blockage(flow).filter(|_| flow.stop.is_none()) {
                 return Err(Error::Blocked { flow: name, blockage });
             }
-            if flow.stop.is_none() && rate.time_for(size.0) > LONGEST_RUN {
+            if flow.stop.is_none() && subscriber.top_rate(flow).time_for(size.0) > LONGEST_RUN {
                 return Err(Error::TooLong { flow: name });
             }
             awaited.push(Self {
@@ -135,29 +141,28 @@ impl Awaited {
     }
 
     /// The share delivered, or why the rest will never be.
-    fn check(&mut self, world: &World, end: Time) -> Result<f64, Error> {
-        let flow = &world.hosts.flows[self.index];
+    fn check(&mut self, simulation: &Simulation, end: Time) -> Result<f64, Error> {
+        let flow = simulation.flow(self.index);
         if flow.ended.is_some() {
             return Ok(1.0);
         }
-        let delivered_bytes =
-            world.hosts.tally(world.now, self.index, &world.dropped).delivered_bytes;
+        let delivered_bytes = simulation.tally(self.index).delivered_bytes;
         if delivered_bytes > self.delivered_bytes {
-            (self.delivered_bytes, self.moved_at) = (delivered_bytes, world.now);
+            (self.delivered_bytes, self.moved_at) = (delivered_bytes, simulation.now);
         }
         // UDP goes on sending whatever arrives, and waits only for its last packets.
         let sends_on =
             matches!(&flow.source, Source::Datagrams(udp) if udp.source.deadline() != Time::NEVER);
         if sends_on {
-            self.moved_at = world.now;
+            self.moved_at = simulation.now;
         }
-        if flow.stop == Time::NEVER && world.now - self.moved_at.max(flow.start) >= PATIENCE {
+        if flow.stop == Time::NEVER && simulation.now - self.moved_at.max(flow.start) >= PATIENCE {
             Err(Error::Stalled {
                 flow: self.name.clone(),
                 delivered_bytes,
                 size_bytes: self.size_bytes,
             })
-        } else if world.now >= end {
+        } else if simulation.now >= end {
             Err(Error::TooLong { flow: self.name.clone() })
         } else {
             Ok(delivered_bytes as f64 / self.size_bytes as f64)

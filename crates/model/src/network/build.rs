@@ -1,11 +1,15 @@
 //! Turns a scenario into links and routes.
 
 use std::collections::BTreeMap;
+use std::ops::Range;
 
 use super::leg::Stop;
 use super::routing::{Hop, Routing};
 use super::transmitter::Medium;
-use super::{Doomed, Element, LinkId, Network, Pipe, Serializer, Shared, Transmitter};
+use super::{
+    Doomed, Element, Exit, FlowRoutes, Layout, Link, Network, Owner, Pipe, Serializer, Shared,
+    Transmitter, Trunk,
+};
 use crate::agenda::Agenda;
 use crate::config::{Direction, Line, Scenario, Subscriber};
 use crate::framing::Framing;
@@ -14,62 +18,6 @@ use crate::pon;
 use crate::random::Random;
 use crate::stages::{Membership, Setting, Stages};
 use crate::units::{Buffer, ByteClock, Rate, Span, Time};
-
-/// The names and routes of a network, which packets in flight have no need of.
-#[derive(Clone, Debug, Default)]
-pub struct Layout {
-    /// By [`LinkId`].
-    pub links: Vec<Link>,
-    /// In the order of [`Scenario::flows`].
-    pub flows: Vec<FlowRoutes>,
-    /// Per subscriber, for traffic that the scenario does not list.
-    pub subscribers: Vec<FlowRoutes>,
-}
-
-#[derive(Clone, Debug)]
-pub struct Link {
-    pub name: String,
-    pub rate: Rate,
-    /// What line coding leaves of `rate`.
-    pub usable: Rate,
-    pub owner: Owner,
-    pub direction: Direction,
-}
-
-/// Whose a link is. A subscriber goes by its index in the scenario.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Owner {
-    Core,
-    /// The line itself, or one of its T-CONTs.
-    Line(usize),
-    /// A circuit's peak rate, a shaper or a port.
-    Equipment(usize),
-}
-
-impl Owner {
-    pub fn subscriber(self) -> Option<usize> {
-        match self {
-            Self::Core => None,
-            Self::Line(subscriber) | Self::Equipment(subscriber) => Some(subscriber),
-        }
-    }
-}
-
-impl Layout {
-    pub fn of(scenario: &Scenario) -> Self {
-        Network::new(scenario).1
-    }
-}
-
-#[derive(Clone, Copy, Debug)]
-pub struct FlowRoutes([Route; 2]);
-
-impl FlowRoutes {
-    #[inline]
-    pub fn going(self, direction: Direction) -> Route {
-        self.0[direction as usize]
-    }
-}
 
 /// The elements in one direction of one subscriber.
 struct Equipment {
@@ -93,13 +41,56 @@ struct Path {
 struct Builder<'a> {
     scenario: &'a Scenario,
     network: Network,
-    layout: Layout,
+    layout: &'a mut Layout,
     /// Until they are cut into legs, a route is an index into these.
     paths: Vec<Vec<Hop>>,
 }
 
 impl Network {
     pub fn new(scenario: &Scenario) -> (Self, Layout) {
+        let mut layout = Layout::default();
+        let all = 0..scenario.subscribers.len();
+        let network = Builder::new(scenario, &mut layout).build(all, |builder, direction| {
+            let serializer = core_link(scenario, direction, builder.layout)?;
+            Some(builder.install(serializer).hop(Membership::default()))
+        });
+        (network, layout)
+    }
+
+    /// A network for each subscriber, and the core link if it has a rate. Links are numbered as by
+    /// [`Network::new`], but a route holds only in its subscriber's network. A PON cannot be parted.
+    pub fn apart(scenario: &Scenario) -> (Vec<Self>, Option<Trunk>, Layout) {
+        assert!(scenario.access.pon.is_none(), "the subscribers of a PON share its media");
+        let mut layout = Layout::default();
+        let networks = (0..scenario.subscribers.len()).map(|index| {
+            Builder::new(scenario, &mut layout).build(index..index + 1, |_, direction| {
+                scenario.core.rate.map(|_| Hop::Stop(Stop::Trunk(direction)))
+            })
+        });
+        let networks = networks.collect();
+        let [down, up] = Direction::BOTH.map(|way| core_link(scenario, way, &mut layout));
+        (networks, down.zip(up).map(|both| Trunk::new(both.into())), layout)
+    }
+}
+
+fn core_link(scenario: &Scenario, direction: Direction, layout: &mut Layout) -> Option<Serializer> {
+    let core = &scenario.core;
+    let name = format!("core.{}", direction.name());
+    let link = Link::new(name, (Owner::Core, direction), core.rate?, &core.framing);
+    Some(Serializer::new(layout.add(link), core.rate?, core.buffer, &core.framing))
+}
+
+impl Element {
+    fn hop(self, member: Membership) -> Hop {
+        match self {
+            Self::Serializer(index) => Hop::Serialize(index),
+            Self::Transmitter(index) => Hop::Stop(Stop::Transmitter(index, member)),
+        }
+    }
+}
+
+impl<'a> Builder<'a> {
+    fn new(scenario: &'a Scenario, layout: &'a mut Layout) -> Self {
         let media =
             Direction::BOTH.into_iter().filter_map(|direction| pon::medium(scenario, direction));
         let network = Network {
@@ -107,48 +98,49 @@ impl Network {
             side: Time::NEVER,
             queues: Agenda::new(0),
             doomed: Doomed::new(),
+            exit: Exit::default(),
             legs: Vec::new(),
             transmitters: Vec::new(),
             pipes: Vec::new(),
             serializers: Vec::new(),
             shared: media.map(Shared::new).collect(),
             elements: Vec::new(),
+            feeder: 0,
+            first_link: layout.links.len(),
         };
-        let mut builder =
-            Builder { scenario, network, layout: Layout::default(), paths: Vec::new() };
-        let equipment: Vec<_> = (0..scenario.subscribers.len())
-            .map(|index| Direction::BOTH.map(|direction| builder.equip(index, direction)))
+        Self { scenario, network, layout, paths: Vec::new() }
+    }
+
+    /// The network of these subscribers, whose paths take the hop that `core` gives.
+    fn build(
+        mut self,
+        subscribers: Range<usize>,
+        mut core: impl FnMut(&mut Self, Direction) -> Option<Hop>,
+    ) -> Network {
+        let equipment: Vec<_> = (subscribers.clone())
+            .map(|index| Direction::BOTH.map(|direction| self.equip(index, direction)))
             .collect();
-        let core = Direction::BOTH.map(|direction| {
-            let core = &scenario.core;
-            Some(builder.serializer(
-                format!("core.{}", direction.name()),
-                (Owner::Core, direction),
-                core.rate?,
-                core.buffer,
-                &core.framing,
-            ))
-        });
-        for (subscriber, equipment) in scenario.subscribers.iter().zip(&equipment) {
-            builder.connect(subscriber, equipment, core);
+        let core = Direction::BOTH.map(|direction| core(&mut self, direction));
+        let first_flow = self.layout.flows.len();
+        for (index, equipment) in subscribers.clone().zip(&equipment) {
+            self.connect(&self.scenario.subscribers[index], equipment, core);
         }
-        let Builder { mut network, mut layout, paths, .. } = builder;
+        let Self { mut network, layout, paths, .. } = self;
         let Routing { legs, starts, pipes } = Routing::new(&paths, network.serializers.len());
-        for route in
-            layout.flows.iter_mut().chain(&mut layout.subscribers).flat_map(|routes| &mut routes.0)
-        {
+        let own = layout.flows[first_flow..].iter_mut().chain(&mut layout.subscribers[subscribers]);
+        for route in own.flat_map(|routes| &mut routes.0) {
             *route = Route(starts[route.0 as usize] as u32);
         }
         network.legs = legs;
         network.pipes = pipes.into_iter().map(Pipe::new).collect();
+        network.serializers.shrink_to_fit();
+        network.transmitters.shrink_to_fit();
         network.queues = Agenda::new(network.transmitters.len());
         network.agenda = Agenda::new(network.pipes.len());
         network.refresh_side();
-        (network, layout)
+        network
     }
-}
 
-impl Builder<'_> {
     fn equip(&mut self, index: usize, direction: Direction) -> Equipment {
         let access = &self.scenario.access;
         let subscriber = &self.scenario.subscribers[index];
@@ -200,25 +192,23 @@ impl Builder<'_> {
         }
     }
 
-    fn add_link(&mut self, link: Link, element: Element) -> LinkId {
-        self.layout.links.push(link);
+    fn install(&mut self, serializer: Serializer) -> Element {
+        let element = Element::Serializer(self.network.serializers.len());
+        self.network.serializers.push(serializer);
         self.network.elements.push(element);
-        LinkId(self.layout.links.len() - 1)
+        element
     }
 
     fn serializer(
         &mut self,
         name: String,
-        (owner, direction): (Owner, Direction),
+        place: (Owner, Direction),
         rate: Rate,
         buffer: Buffer,
         framing: &Framing,
     ) -> Element {
-        let element = Element::Serializer(self.network.serializers.len());
-        let link = self
-            .add_link(Link { name, rate, usable: framing.usable(rate), owner, direction }, element);
-        self.network.serializers.push(Serializer::new(link, rate, buffer, framing));
-        element
+        let link = self.layout.add(Link::new(name, place, rate, framing));
+        self.install(Serializer::new(link, rate, buffer, framing))
     }
 
     /// A line, a T-CONT or a shaper.
@@ -235,7 +225,7 @@ impl Builder<'_> {
         let (circuits, flow_groups) = (&subscriber.circuits, &subscriber.flow_groups());
         let stages =
             Stages::new(line, Setting { framer, circuits, flow_groups, random: random.fork() });
-        let link = Link { name, rate: line.rate, usable, owner, direction };
+        let link = self.layout.add(Link::new(name, (owner, direction), line.rate, framing));
         let index = self.network.transmitters.len();
         let medium = match owner {
             Owner::Line(_) if !self.network.shared.is_empty() => {
@@ -245,15 +235,12 @@ impl Builder<'_> {
             }
             _ if stages.is_some() => Medium::Serial(ByteClock::new(usable)),
             _ => {
-                let element = Element::Serializer(self.network.serializers.len());
-                let mut serializer =
-                    Serializer::new(self.add_link(link, element), line.rate, line.buffer, framing);
+                let mut serializer = Serializer::new(link, line.rate, line.buffer, framing);
                 serializer.lose_at_random(line.loss.0, random);
-                self.network.serializers.push(serializer);
-                return element;
+                return self.install(serializer);
             }
         };
-        let link = self.add_link(link, Element::Transmitter(index));
+        self.network.elements.push(Element::Transmitter(index));
         self.network
             .transmitters
             .push(Transmitter::new(link, line, medium, framer, stages, random));
@@ -264,7 +251,7 @@ impl Builder<'_> {
         &mut self,
         subscriber: &Subscriber,
         equipment: &[Equipment; 2],
-        core: [Option<Element>; 2],
+        core: [Option<Hop>; 2],
     ) {
         let groups: BTreeMap<&str, u32> = subscriber.flow_groups().into_iter().zip(0..).collect();
         let mut known = BTreeMap::new();
@@ -293,20 +280,18 @@ impl Builder<'_> {
         direction: Direction,
         path: Path,
         equipment: &Equipment,
-        core: Option<Element>,
+        core: Option<Hop>,
     ) -> Route {
-        let through = |element: Option<Element>| {
-            element.map(|element| match element {
-                Element::Serializer(index) => Hop::Serialize(index),
-                Element::Transmitter(index) => Hop::Stop(Stop::Transmitter(index, path.member)),
-            })
-        };
         let peak_rate =
             path.member.circuit.and_then(|circuit| equipment.peak_rates[usize::from(circuit)]);
         let line = equipment.lines[if direction == Direction::Up { path.tcont } else { 0 }];
         let elements = [peak_rate, equipment.shaper, equipment.port, Some(line)];
-        let access = elements.into_iter().filter_map(through).chain([Hop::Delay(equipment.delay)]);
-        let core = |delay| through(core).into_iter().chain([Hop::Delay(delay)]);
+        let access = elements
+            .into_iter()
+            .flatten()
+            .map(|element| element.hop(path.member))
+            .chain([Hop::Delay(equipment.delay)]);
+        let core = |delay| core.into_iter().chain([Hop::Delay(delay)]);
         let mut hops: Vec<_> = match direction {
             Direction::Down => core(path.rtt / 2).chain(access).collect(),
             Direction::Up => access.chain(core(path.rtt - path.rtt / 2)).collect(),

@@ -5,7 +5,7 @@
 
 use super::meter::KindUsage;
 use crate::fifo::Backlog;
-use crate::hint::prefetch_beyond;
+use crate::hint::{prefetch_beyond, prefetch_ring};
 use crate::units::{Span, Time};
 
 /// Entries ahead at which the ring is fetched: two cache lines.
@@ -88,6 +88,14 @@ impl Ledger {
         let entry = &self.latest[self.place(self.next().wrapping_sub(packets + 1))];
         prefetch_beyond(entry, LOOKAHEAD);
         entry.passage.ends > time
+    }
+
+    /// Starts to fetch what so many packets will need, if they ask whether it holds over `held`.
+    #[inline(always)]
+    pub fn prefetch(&self, held: u64, packets: usize) {
+        for number in [self.next().wrapping_sub(held + 1), self.next()] {
+            prefetch_ring(&self.latest, number as usize, packets);
+        }
     }
 
     #[inline(always)]

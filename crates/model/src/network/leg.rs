@@ -16,9 +16,11 @@ pub enum Stop {
     Pipe(usize),
     Transmitter(usize, Membership),
     Host(Direction),
+    /// The core link, where it lies outside the network.
+    Trunk(Direction),
 }
 
-/// Only a leg that ends in a pipe takes time.
+/// Only a leg that ends in a pipe or at the trunk takes time.
 #[derive(Clone, Debug)]
 pub struct Leg {
     pub delay: Span,
@@ -28,19 +30,19 @@ pub struct Leg {
 }
 
 impl Leg {
-    /// When a packet that sets out at `now` reaches the leg's pipe, unless it is dropped. Its size
+    /// When a packet that `sets_out` then reaches the leg's end, unless it is dropped. Its size
     /// and kind come apart, because the compiler often knows them.
     #[inline(always)]
     pub fn travel(
         &self,
-        now: Time,
+        (now, sets_out): (Time, Time),
         packet: &Packet,
         (size, is_ack): (u16, bool),
         serializers: &mut [Serializer],
         doomed: &mut Doomed,
         watcher: &mut impl Watcher,
     ) -> Option<Time> {
-        let mut time = now + self.delay;
+        let mut time = sets_out + self.delay;
         for &(index, delay) in &self.serializers {
             let serializer = &mut serializers[index];
             if !watcher.hears_links()
@@ -49,7 +51,9 @@ impl Leg {
                 time = crossed + delay;
             } else {
                 seldom();
-                time = offer(now, time, packet, (index, serializer), doomed, watcher)? + delay;
+                // A copy, so that the packet of the usual case can stay in registers.
+                time =
+                    offer(now, time, &{ *packet }, (index, serializer), doomed, watcher)? + delay;
             }
         }
         Some(time)

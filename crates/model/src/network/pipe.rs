@@ -1,16 +1,16 @@
 //! Packets whose next stop is known, in the order they get there. Only the head needs an event.
 
 use crate::config::Direction;
-use crate::hint::prefetch_beyond;
+use crate::hint::{prefetch_beyond, prefetch_ring};
 use crate::packet::Packet;
 use crate::units::Time;
 
 /// Places ahead at which a host's boxed state, the host, and a slot are fetched. Each fetch tells
 /// where the one before it lies, and has time to arrive before that is due.
-const LOOKAHEAD: [usize; 3] = [1, 5, 12];
+const LOOKAHEAD: [usize; 4] = [0, 1, 4, 12];
 /// A ring of more slots outgrows the nearest cache, and holds enough of the network's packets for
 /// its next ones to be due soon.
-const LONG: usize = 1024;
+const LONG: usize = 256;
 
 /// A ring that always has a vacant slot after its last packet. A packet is written there before
 /// its time is known, and a vacant slot's time is never.
@@ -51,7 +51,7 @@ impl Pipe {
         let was_empty = self.head == self.tail;
         debug_assert!(was_empty || self.slots[self.tail.wrapping_sub(1) & self.mask()].due <= due);
         self.slots[self.tail].due = due;
-        prefetch_beyond(&self.slots[self.tail], LOOKAHEAD[1]);
+        prefetch_beyond(&self.slots[self.tail], LOOKAHEAD[2]);
         self.tail = (self.tail + 1) & self.mask();
         if self.tail == self.head {
             self.grow();
@@ -70,15 +70,23 @@ impl Pipe {
     #[inline(always)]
     pub fn pop(&mut self, packet: &mut Packet) -> Time {
         let slot = &mut self.slots[self.head];
-        prefetch_beyond(slot, LOOKAHEAD[2]);
+        prefetch_beyond(slot, LOOKAHEAD[3]);
         (*packet, slot.due) = (slot.packet, Time::NEVER);
         self.head = (self.head + 1) & self.mask();
         self.slots[self.head].due
     }
 
     #[inline(always)]
-    pub fn upcoming(&self) -> Option<[&Packet; 2]> {
-        (self.slots.len() > LONG).then(|| [0, 1].map(|stage| &self.ahead(self.head, stage).packet))
+    pub fn upcoming(&self) -> Option<[&Packet; 3]> {
+        (self.slots.len() > LONG)
+            .then(|| [0, 1, 2].map(|stage| &self.ahead(self.head, stage).packet))
+    }
+
+    /// Starts to fetch what so many packets will need at both ends.
+    #[inline(always)]
+    pub fn prefetch(&self, packets: usize) {
+        prefetch_ring(&self.slots, self.head, packets + 1);
+        prefetch_ring(&self.slots, self.tail, packets);
     }
 
     #[inline(always)]

@@ -52,6 +52,7 @@ impl Network {
                 self.with_medium(shared, watcher, |medium, ports| medium.poll(now, ports));
             if let Some(crossed) = crossed {
                 let index = self.shared[shared].ports[crossed.port];
+                self.feeder = self.pipes.len() + index;
                 packet = self.transmitters[index].finish(now, crossed.used_bytes, watcher);
                 self.attend(now, index, watcher);
             }

@@ -17,10 +17,16 @@ pub enum Hop {
     Stop(Stop),
 }
 
-/// Where packets come from: the last serializer, or else the present, and the delay since.
-/// Packets with one origin stay in order.
-type Origin = (Option<usize>, Span);
-const PRESENT: Origin = (None, Span::ZERO);
+/// Where packets come from, and the delay since. Packets with one origin stay in order.
+type Origin = (Source, Span);
+const PRESENT: Origin = (Source::Present, Span::ZERO);
+
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Source {
+    Present,
+    Serializer(usize),
+    Trunk(Direction),
+}
 
 #[derive(Default)]
 pub struct Routing {
@@ -46,7 +52,7 @@ impl Routing {
                         (std::mem::take(&mut delay), std::mem::take(&mut chain));
                     routing.legs.push(Leg { delay, serializers, stop });
                 };
-                let runs_on = matches!(hop, Hop::Delay(_))
+                let runs_on = matches!(hop, Hop::Delay(_) | Hop::Stop(Stop::Trunk(_)))
                     || matches!(hop, Hop::Serialize(index) if !merges[index]);
                 if !runs_on && origin != PRESENT {
                     let host = if let Hop::Stop(Stop::Host(direction)) = hop {
@@ -76,7 +82,8 @@ fn with_origins(path: &[Hop]) -> impl Iterator<Item = (Origin, Hop)> {
     path.iter().scan(PRESENT, |origin, &hop| {
         let next = match hop {
             Hop::Delay(delay) => (origin.0, origin.1 + delay),
-            Hop::Serialize(index) => (Some(index), Span::ZERO),
+            Hop::Serialize(index) => (Source::Serializer(index), Span::ZERO),
+            Hop::Stop(Stop::Trunk(direction)) => (Source::Trunk(direction), Span::ZERO),
             Hop::Stop(_) => PRESENT,
         };
         Some((std::mem::replace(origin, next), hop))

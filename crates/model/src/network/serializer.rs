@@ -10,6 +10,7 @@ use super::meter::{Counts, Reading, Usage};
 use super::{DropCause, LinkId, Watcher};
 use crate::fifo::{Limit, Queued};
 use crate::framing::{Framer, Framing};
+use crate::hint::prefetch;
 use crate::packet::Packet;
 use crate::random::Random;
 use crate::units::{Buffer, ByteClock, Rate, Span, Time};
@@ -22,24 +23,26 @@ struct Cost {
     time: Span,
 }
 
+/// What [`Serializer::offer_routine`] needs comes first, so that it takes few cache lines.
+#[repr(C)]
 pub struct Serializer {
+    ledger: Ledger,
+    /// Other packets first, then pure ACKs.
+    costs: [Cost; 2],
+    free_at: Time,
+    /// A queue of this length is no new peak and fits the buffer, so it needs no look.
+    safe_length: u64,
+    loss: Option<Box<(f64, Random)>>,
     link: LinkId,
     framer: Framer,
     clock: ByteClock,
     limit: Limit,
-    loss: Option<Box<(f64, Random)>>,
-    /// Other packets first, then pure ACKs.
-    costs: [Cost; 2],
-    free_at: Time,
-    ledger: Ledger,
     /// The number of the packet that was being sent when the queue was last looked at.
     head: u64,
     /// Each time that the queue grows longer than it has been since `since`, and its length then.
     /// Of those that have passed, only the last is kept.
     peaks: VecDeque<(Time, u64)>,
     largest_wire_bytes: u32,
-    /// A queue of this length is no new peak and fits the buffer, so it needs no look.
-    safe_length: u64,
     counts: Counts,
     since: Time,
     before: Standing,
@@ -64,6 +67,21 @@ impl Serializer {
             since: Time::ZERO,
             before: Standing::default(),
         }
+    }
+
+    pub fn link(&self) -> LinkId {
+        self.link
+    }
+
+    #[inline(always)]
+    pub fn prefetch(&self) {
+        prefetch(&self.ledger);
+        prefetch(&self.loss);
+    }
+
+    #[inline(always)]
+    pub fn prefetch_ledger(&self, packets: usize) {
+        self.ledger.prefetch(self.safe_length, packets);
     }
 
     pub fn lose_at_random(&mut self, share: f64, random: Random) {

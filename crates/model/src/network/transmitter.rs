@@ -256,6 +256,11 @@ impl Transmitter {
         self.meter.read(now, self.held())
     }
 
+    #[inline(always)]
+    pub fn upcoming(&self) -> Option<[&Packet; 3]> {
+        Some([&self.frame.packet, &self.frame.packet, &self.fifo.front()?.packet])
+    }
+
     #[inline]
     pub fn is_busy(&self) -> bool {
         self.busy

@@ -119,6 +119,14 @@ impl Sender {
         }
     }
 
+    /// Follows [`Sender::prefetch`], once that has had time to arrive.
+    #[inline(always)]
+    pub fn prefetch_window(&self) {
+        if let End::Linux(end) = &self.0 {
+            end.prefetch_window();
+        }
+    }
+
     /// Offers no new data. What was sent is still delivered.
     pub fn finish(&mut self) {
         either!(&mut self.0, end => end.finish())

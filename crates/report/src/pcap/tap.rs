@@ -1,16 +1,16 @@
 //! A capture of simulated packets, taken at the subscribers' hosts.
 
 use std::cell::Cell;
-use std::collections::BTreeMap;
 use std::net::{Ipv4Addr, SocketAddrV4};
 use std::path::PathBuf;
 use std::rc::Rc;
 
-use linelab_model::config::{Direction, Scenario, Traffic, Transfers};
-use linelab_model::network::{Layout, Watcher};
-use linelab_model::packet::{Flags, Packet, Route};
+use linelab_model::config::{Direction, Scenario, Traffic};
+use linelab_model::network::Watcher;
+use linelab_model::packet::Packet;
 use linelab_model::units::Time;
 use linelab_page::WriteError;
+use linelab_sim::Numbering;
 
 use super::Capture;
 use super::headers::{Offer, build};
@@ -27,10 +27,7 @@ const DISCARD_PORT: u16 = 9;
 pub struct Tap {
     capture: Capture,
     flows: Vec<Owner>,
-    /// The route that each repeating flow's data takes, which tells whose a new connection is.
-    repeating: Vec<(Route, usize)>,
-    /// The flow of each `handle` that such connections have used.
-    handles: BTreeMap<u32, usize>,
+    numbering: Numbering,
     bytes: Vec<u8>,
     failed: Rc<Cell<bool>>,
 }
@@ -55,14 +52,9 @@ impl Tap {
                 Owner { subscriber, direction: flow.direction, offers }
             })
         });
-        let routed = scenario.flows().zip(Layout::of(scenario).flows).enumerate();
-        let repeating = routed.filter_map(|(index, ((_, flow), routes))| {
-            matches!(flow.traffic, Traffic::Tcp { transfers: Transfers::Repeated { .. }, .. })
-                .then_some((routes.going(flow.direction), index))
-        });
-        let (flows, repeating) = (flows.collect(), repeating.collect());
+        let flows: Vec<_> = flows.collect();
         let failed = Rc::new(Cell::new(capture.has_failed()));
-        Self { capture, flows, repeating, handles: BTreeMap::new(), bytes: Vec::new(), failed }
+        Self { capture, numbering: Numbering::new(flows.len()), flows, bytes: Vec::new(), failed }
     }
 
     /// Follows [`Capture::has_failed`], and can be read while a run holds the tap.
@@ -76,13 +68,16 @@ impl Tap {
     }
 
     fn record(&mut self, now: Time, direction: Direction, packet: &Packet) {
-        let id = packet.flow.0;
-        let flow = self.handles.get(&packet.handle).copied().unwrap_or(id as usize);
-        let Some(owner) = self.flows.get(flow).filter(|_| !self.failed.get()) else { return };
+        let Some((flow, earlier)) =
+            self.numbering.origin(packet.flow).filter(|_| !self.failed.get())
+        else {
+            return;
+        };
+        let (owner, number) = (&self.flows[flow], flow as u32 + earlier * self.flows.len() as u32);
         let subscriber = Ipv4Addr::from(u32::from(FIRST_SUBSCRIBER) + owner.subscriber);
-        let server = Ipv4Addr::from(u32::from(FIRST_SERVER) + id / DYNAMIC_PORTS);
+        let server = Ipv4Addr::from(u32::from(FIRST_SERVER) + number / DYNAMIC_PORTS);
         let is_reply = direction != owner.direction;
-        let dynamic = (FIRST_DYNAMIC_PORT + id % DYNAMIC_PORTS) as u16;
+        let dynamic = (FIRST_DYNAMIC_PORT + number % DYNAMIC_PORTS) as u16;
         let ports = if is_reply { (DISCARD_PORT, dynamic) } else { (dynamic, DISCARD_PORT) };
         let hosts =
             if direction == Direction::Up { (subscriber, server) } else { (server, subscriber) };
@@ -96,12 +91,6 @@ impl Tap {
 
 impl Watcher for Tap {
     fn on_sent(&mut self, now: Time, direction: Direction, packet: &Packet) {
-        if packet.flags.any(Flags::SYN)
-            && !self.handles.contains_key(&packet.handle)
-            && let Some(&(_, flow)) = self.repeating.iter().find(|known| known.0 == packet.route)
-        {
-            self.handles.insert(packet.handle, flow);
-        }
         if direction == Direction::Up {
             self.record(now, direction, packet);
         }

@@ -74,14 +74,14 @@ impl Hosts {
                 return Time::NEVER;
             }
         }
-        let first = flow.slots.is_empty();
         let slot = flow.free_slots.pop().unwrap_or_else(|| {
             let slot = self.new_slot(dropped);
             self.flows[index].slots.push(slot);
             slot
         });
-        let id = if first { self.flows[index].address.id } else { self.new_id() };
-        let flow = &mut self.flows[index];
+        let (flow, number) = (&mut self.flows[index], (self.first_flow + index) as u32);
+        let id = self.numbering.of_flow(number, flow.connections_opened);
+        flow.connections_opened += 1;
         let (tcp, size, requested, again) = match &mut flow.source {
             Source::Single { tcp, size } => (&*tcp, *size, now, Time::NEVER),
             Source::Repeated(repeats) => {
@@ -91,8 +91,8 @@ impl Hosts {
             Source::Datagrams(_) => unreachable!("datagram flows open no connections"),
         };
         let (address, random) = (Address { id, slot, ..flow.address }, flow.random.fork());
-        let endpoints = Request { address, flow: Some(index as u32), tcp, size, requested, random }
-            .into_endpoints();
+        let endpoints =
+            Request { address, flow: Some(number), tcp, size, requested, random }.into_endpoints();
         self.open(now, endpoints);
         again
     }
@@ -106,7 +106,8 @@ impl Hosts {
         if arrived {
             endpoints.goal_bytes = u64::MAX;
         }
-        let Some(index) = endpoints.flow.map(|index| index as usize) else { return false };
+        let Some(number) = endpoints.flow else { return false };
+        let index = number as usize - self.first_flow;
         if done && let Some(closed) = self.connection_mut(slot).take() {
             self.timers.set(slot as usize, Time::NEVER);
             let flow = &mut self.flows[index];

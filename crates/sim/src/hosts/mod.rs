@@ -3,19 +3,19 @@
 mod lifecycle;
 
 use linelab_model::agenda::Agenda;
-use linelab_model::config::{Direction, Scenario};
-use linelab_model::hint::{prefetch, seldom};
+use linelab_model::config::{Direction, Scenario, Subscriber};
+use linelab_model::hint::{few, prefetch, seldom};
 use linelab_model::network::{Layout, Network};
-use linelab_model::packet::{Flags, FlowId, Packet, Protocol};
+use linelab_model::packet::{Flags, Packet, Protocol};
 use linelab_model::random::Random;
 use linelab_model::tcp::{Receiver, Sender, TcpConfig};
 use linelab_model::units::{Bytes, Span, Time};
 
 use crate::connection::{Address, Endpoints};
 use crate::flow::{FlowState, Source};
-use crate::observer::Observer;
+use crate::numbering::Numbering;
+use crate::observer::{Observer, counts_as_loss};
 use crate::statistics::Tally;
-use crate::world::OUTSIDE_BIT;
 
 /// The state of this many connections no longer fits a processor's nearer caches.
 const CROWD: usize = 256;
@@ -25,7 +25,9 @@ pub struct Hosts {
     pub timers: Agenda,
     pub flows: Vec<FlowState>,
     connections: Vec<Option<Endpoints>>,
-    next_id: u32,
+    /// The index in the scenario of the first of `flows`.
+    pub first_flow: usize,
+    pub numbering: Numbering,
     pub warmup_end: Time,
     /// The flows whose end the run waits for, and how many of them are left.
     waits_for_all: bool,
@@ -57,14 +59,23 @@ impl Request<'_> {
 }
 
 impl Hosts {
-    pub fn new(scenario: &Scenario, layout: &Layout, with_flows: bool) -> Self {
-        let listed = scenario.flows().zip(&layout.flows).zip(0..).filter(|_| with_flows);
-        let flows: Vec<_> = listed
-            .map(|(((subscriber, flow), &routes), slot)| {
-                let address = Address { id: FlowId(slot), slot, routes, direction: flow.direction };
-                FlowState::new(scenario.seed, subscriber, flow, address)
-            })
-            .collect();
+    /// The hosts of these subscribers' flows, which are the scenario's from `first_flow` on.
+    pub fn new(
+        scenario: &Scenario,
+        layout: &Layout,
+        (subscribers, first_flow): (&[Subscriber], usize),
+        numbering: Numbering,
+    ) -> Self {
+        let listed =
+            subscribers.iter().flat_map(|one| one.flows.iter().map(move |flow| (one, flow)));
+        let mut flows = Vec::with_capacity(subscribers.iter().map(|one| one.flows.len()).sum());
+        for (((subscriber, flow), &routes), slot) in
+            listed.zip(&layout.flows[first_flow..]).zip(0..)
+        {
+            let id = numbering.of_flow(first_flow as u32 + slot, 0);
+            let address = Address { id, slot, routes, direction: flow.direction };
+            flows.push(FlowState::new(scenario.seed, subscriber, flow, address));
+        }
         let mut timers = Agenda::new(flows.len());
         for (slot, flow) in flows.iter().enumerate() {
             timers.set(slot, flow.start.min(flow.stop));
@@ -73,7 +84,8 @@ impl Hosts {
         Self {
             timers,
             connections: Vec::new(),
-            next_id: flows.len() as u32,
+            first_flow,
+            numbering,
             warmup_end: Time::ZERO + scenario.warmup,
             waits_for_all,
             unfinished: flows.iter().filter(|flow| waits_for_all || flow.sized).count(),
@@ -95,12 +107,6 @@ impl Hosts {
         self.timers.grow(slots);
         dropped.resize(slots, 0);
         slots as u32 - 1
-    }
-
-    pub fn new_id(&mut self) -> FlowId {
-        let id = self.next_id;
-        self.next_id = if id + 1 == OUTSIDE_BIT { self.flows.len() as u32 } else { id + 1 };
-        FlowId(id)
     }
 
     /// Its SYN leaves when its timer fires, which is at once.
@@ -164,15 +170,31 @@ impl Hosts {
 
     #[inline(always)]
     fn prepare_for_upcoming(&self, network: &Network) {
-        let Some([nearest, later]) = network.upcoming() else { return };
+        let Some([next, nearest, later]) = network.upcoming() else { return };
         let host = |packet: &Packet| {
             self.connections.get((packet.handle as usize).wrapping_sub(self.flows.len()))
         };
         host(later).inspect(|endpoints| prefetch(*endpoints));
+        if let Some(Some(endpoints)) = host(next).filter(|_| next.payload() == 0) {
+            endpoints.sender.prefetch_window();
+        }
         match host(nearest) {
             Some(Some(endpoints)) if nearest.payload() > 0 => endpoints.receiver.prefetch(),
             Some(Some(endpoints)) => endpoints.sender.prefetch(),
             _ => {}
+        }
+    }
+
+    #[inline(always)]
+    pub fn prefetch_tables(&self) {
+        few(&self.connections).for_each(prefetch);
+    }
+
+    #[inline(always)]
+    pub fn prefetch_connections(&self) {
+        for endpoints in few(&self.connections).flatten() {
+            endpoints.sender.prefetch();
+            endpoints.receiver.prefetch();
         }
     }
 
@@ -224,6 +246,16 @@ impl Hosts {
         });
         self.timers.set(slot, deadline);
         false
+    }
+
+    /// Adds a drop that became known late to the totals of a flow that has ended since.
+    #[cold]
+    pub fn backdate_drop(&mut self, time: Time, packet: &Packet) {
+        if let Some((flow, _)) = self.numbering.origin(packet.flow)
+            && let Some((end, tally)) = &mut self.flows[flow - self.first_flow].ended
+        {
+            tally.dropped_packets += u64::from(time <= *end && counts_as_loss(packet));
+        }
     }
 
     /// A flow's totals so far.

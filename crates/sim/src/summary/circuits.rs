@@ -8,9 +8,9 @@ use linelab_model::packet::UDP_HEADER_BYTES;
 use linelab_model::units::Time;
 
 use super::window;
-use crate::World;
 use crate::averages::ratio;
 use crate::results::{CircuitResult, FlowResult, MET_RATIO};
+use crate::simulation::Simulation;
 
 /// What a circuit's flows delivered in one direction, as payload and with headers and framing,
 /// from the first one's start to the last one's end.
@@ -25,16 +25,17 @@ struct Carried {
     wanted_bps: f64,
 }
 
-pub fn circuit_results(world: &World, flows: &[FlowResult]) -> Vec<CircuitResult> {
-    let subscribers = &world.scenario.subscribers;
+pub fn circuit_results(simulation: &Simulation, flows: &[FlowResult]) -> Vec<CircuitResult> {
+    let subscribers = &simulation.scenario.subscribers;
     let mut counters: Vec<_> = subscribers
         .iter()
         .map(|subscriber| vec![[CircuitCounters::default(); 2]; subscriber.circuits.len()])
         .collect();
-    for (index, link) in world.layout.links.iter().enumerate() {
+    for (index, link) in simulation.layout.links.iter().enumerate() {
         let Owner::Line(subscriber) = link.owner else { continue };
-        for (sum, seen) in
-            counters[subscriber].iter_mut().zip(world.network.circuit_counters(LinkId(index)))
+        for (sum, seen) in counters[subscriber]
+            .iter_mut()
+            .zip(simulation.circuit_counters(subscriber, LinkId(index)))
         {
             let sum = &mut sum[link.direction as usize];
             sum.offered += seen.offered;
@@ -48,7 +49,7 @@ pub fn circuit_results(world: &World, flows: &[FlowResult]) -> Vec<CircuitResult
         let mut carried = vec![[None::<Carried>; 2]; subscriber.circuits.len()];
         for (flow, (index, result)) in subscriber.flows.iter().zip(&mut flows) {
             if let (Some(circuit), Some(goodput_bps)) = (flow.circuit, result.goodput_bps) {
-                let (from, to) = window(world, index);
+                let (from, to) = window(simulation, index);
                 let bits = goodput_bps * (to - from).as_secs();
                 let empty = Carried {
                     payload_bits: 0.0,
@@ -60,10 +61,10 @@ pub fn circuit_results(world: &World, flows: &[FlowResult]) -> Vec<CircuitResult
                 };
                 let sum = carried[circuit][flow.direction as usize].get_or_insert(empty);
                 sum.payload_bits += bits;
-                sum.framed_bits +=
-                    bits * framed_per_payload_byte(&world.scenario.access.framing, &flow.traffic);
+                sum.framed_bits += bits
+                    * framed_per_payload_byte(&simulation.scenario.access.framing, &flow.traffic);
                 sum.lossless &= result.loss.is_none_or(|loss| 1.0 - loss >= MET_RATIO);
-                sum.wanted_bps += wanted_bps(&world.scenario.access.framing, &flow.traffic);
+                sum.wanted_bps += wanted_bps(&simulation.scenario.access.framing, &flow.traffic);
                 (sum.from, sum.to) = (sum.from.min(from), sum.to.max(to));
             }
         }

@@ -6,31 +6,30 @@ use linelab_model::config::{Direction, Flow, Subscriber, Traffic};
 use linelab_model::network::{DropCause, Link, Reading};
 use linelab_model::units::{Span, Time};
 
-use crate::World;
 use crate::averages::{jain_index, ratio};
 use crate::flow::Source;
 use crate::results::{Drops, FORMAT, FlowResult, LinkResult, Results, TransferResult};
+use crate::simulation::Simulation;
 use crate::statistics::{Tally, mean_s};
 use circuits::circuit_results;
 
-pub fn summarise(world: &mut World, readings: &[Reading]) -> Results {
-    count_waiting_transfers(world);
-    let links = world
+pub fn summarise(simulation: &mut Simulation, readings: &[Reading]) -> Results {
+    count_waiting_transfers(simulation);
+    let links = simulation
         .layout
         .links
         .iter()
         .zip(readings)
-        .map(|(link, &reading)| link_result(world.now, link, reading))
+        .map(|(link, &reading)| link_result(simulation.now, link, reading))
         .collect();
-    let totals: Vec<_> = (0..world.hosts.flows.len())
-        .map(|index| world.hosts.tally(world.now, index, &world.dropped))
-        .collect();
-    let flows: Vec<_> = (world.scenario.flows().zip(&totals).enumerate())
+    let totals: Vec<_> =
+        (0..simulation.flow_count()).map(|index| simulation.tally(index)).collect();
+    let flows: Vec<_> = (simulation.scenario.flows().zip(&totals).enumerate())
         .map(|(index, ((subscriber, flow), &total))| {
-            flow_result(world, index, subscriber, flow, total)
+            flow_result(simulation, index, subscriber, flow, total)
         })
         .collect();
-    let circuits = circuit_results(world, &flows);
+    let circuits = circuit_results(simulation, &flows);
     let fairness = |direction| {
         let tcp =
             flows.iter().filter(|flow| flow.direction == direction && flow.retransmits.is_some());
@@ -39,8 +38,8 @@ pub fn summarise(world: &mut World, readings: &[Reading]) -> Results {
     Results {
         format: FORMAT,
         version: crate::VERSION.into(),
-        seed: world.scenario.seed,
-        simulated_s: world.now.as_secs(),
+        seed: simulation.scenario.seed,
+        simulated_s: simulation.now.as_secs(),
         segments_delivered: totals.iter().map(|total| total.delivered_segments).sum(),
         fairness_down: fairness(Direction::Down),
         fairness_up: fairness(Direction::Up),
@@ -55,11 +54,11 @@ pub fn summarise(world: &mut World, readings: &[Reading]) -> Results {
 
 /// Transfers that never got their turn were offered all the same. An overloaded flow may leave
 /// billions, so past a fraction of a second's worth of draws they are counted from their means.
-fn count_waiting_transfers(world: &mut World) {
-    let (mut draws_left, warmup_end) = (10_000_000, world.hosts.warmup_end);
-    for flow in &mut world.hosts.flows {
+fn count_waiting_transfers(simulation: &mut Simulation) {
+    let (mut draws_left, warmup_end) = (10_000_000, Time::ZERO + simulation.scenario.warmup);
+    for flow in simulation.islands.iter_mut().flat_map(|island| &mut island.hosts.flows) {
         let Source::Repeated(repeats) = &mut flow.source else { continue };
-        let end = world.now.min(flow.stop);
+        let end = simulation.now.min(flow.stop);
         while draws_left > 0 && repeats.arrivals.deadline() < end {
             repeats.take_arrival(warmup_end);
             draws_left -= 1;
@@ -71,20 +70,23 @@ fn count_waiting_transfers(world: &mut World) {
 }
 
 /// The time over which a flow's rates are taken.
-fn window(world: &World, index: usize) -> (Time, Time) {
-    let flow = &world.hosts.flows[index];
-    (flow.start.max(world.hosts.warmup_end), flow.ended.map_or(world.now, |(end, _)| end))
+fn window(simulation: &Simulation, index: usize) -> (Time, Time) {
+    let flow = simulation.flow(index);
+    (
+        flow.start.max(Time::ZERO + simulation.scenario.warmup),
+        flow.ended.map_or(simulation.now, |(end, _)| end),
+    )
 }
 
 fn flow_result(
-    world: &World,
+    simulation: &Simulation,
     index: usize,
     subscriber: &Subscriber,
     flow: &Flow,
     total: Tally,
 ) -> FlowResult {
-    let state = &world.hosts.flows[index];
-    let (from, end) = window(world, index);
+    let state = simulation.flow(index);
+    let (from, end) = window(simulation, index);
     let at_end = state.ended.map_or(total, |(_, tally)| tally);
     let window_s = (end - from).as_secs();
     let counted = if window_s > 0.0 { at_end - state.at_warmup } else { Tally::default() };

@@ -21,6 +21,7 @@ use usage::Usage;
 
 use super::congestion::{self, Ack, Controller, Start, State, Window};
 use super::{TIMESTAMP_TICK, Timestamps};
+use crate::hint::prefetch;
 use crate::packet::{Flags, Packet, Seq};
 use crate::random::Random;
 use crate::tcp::rtt::Rtt;
@@ -131,6 +132,12 @@ impl Sender {
             config: config.clone(),
             random,
         }
+    }
+
+    #[inline(always)]
+    pub fn prefetch_window(&self) {
+        self.board.prefetch();
+        self.controller.as_deref().inspect(|controller| prefetch(*controller));
     }
 
     /// The offset at which a segment starts.

@@ -1,0 +1,83 @@
+//! Where packets leave a subscriber's network for the [`Trunk`](super::Trunk).
+
+use std::collections::VecDeque;
+
+use super::leg::Stop;
+use super::trunk::Batch;
+use super::{Network, Watcher};
+use crate::config::Direction;
+use crate::packet::Packet;
+use crate::units::Time;
+
+#[derive(Default)]
+pub struct Exit {
+    /// On loan while the network has its turn.
+    pub batch: Option<Box<Batch>>,
+    /// Packets for a later batch, by direction, with the times at which they reach the trunk.
+    later: [VecDeque<(Time, Packet)>; 2],
+}
+
+impl Exit {
+    #[inline]
+    pub fn open(&mut self, mut batch: Box<Batch>) {
+        for (direction, later) in Direction::BOTH.into_iter().zip(&mut self.later) {
+            while let Some((due, packet)) = later.front().filter(|(due, _)| *due <= batch.until) {
+                batch.push(direction, *due, packet);
+                later.pop_front();
+            }
+        }
+        self.batch = Some(batch);
+    }
+
+    #[inline]
+    pub fn deadline(&self) -> Time {
+        let heads = self.later.iter().filter_map(|later| later.front());
+        heads.fold(Time::NEVER, |first, &(due, _)| first.min(due))
+    }
+
+    pub fn held(&self) -> u64 {
+        self.later.iter().map(|later| later.len() as u64).sum()
+    }
+}
+
+impl Network {
+    /// Takes the packet over a leg that ends at the trunk.
+    #[inline(always)]
+    pub(super) fn leave(
+        &mut self,
+        now: Time,
+        direction: Direction,
+        packet: &Packet,
+        watcher: &mut impl Watcher,
+    ) {
+        let (leg, kind) =
+            (&self.legs[packet.route.0 as usize], (packet.size, packet.is_pure_ack()));
+        let due =
+            leg.travel((now, now), packet, kind, &mut self.serializers, &mut self.doomed, watcher);
+        match (due, &mut self.exit.batch) {
+            (Some(due), Some(batch)) if due <= batch.until => batch.push(direction, due, packet),
+            (Some(due), _) => self.exit.later[direction as usize].push_back((due, *packet)),
+            (None, _) => self.refresh_side(),
+        }
+    }
+
+    /// Takes a packet that has `crossed` the trunk over the leg after it.
+    #[inline(always)]
+    pub(super) fn come_back(
+        &mut self,
+        (now, crossed): (Time, Time),
+        packet: &Packet,
+        kind: (u16, bool),
+        watcher: &mut impl Watcher,
+    ) {
+        let leg = packet.route.next();
+        let Stop::Pipe(index) = self.legs[leg.0 as usize].stop else {
+            unreachable!("what comes from the trunk waits for the clock");
+        };
+        let write = |stored: &mut Packet| {
+            *stored = *packet;
+            stored.route = leg.next();
+        };
+        self.travel_to_pipe((now, crossed), (leg, index), write, kind, watcher);
+    }
+}
