@@ -108,24 +108,38 @@ pub(crate) struct Columns {
     places: HashMap<String, Vec<(&'static str, usize)>>,
 }
 
-impl Columns {
-    /// The run's value in each column, after adding the columns that are new.
-    pub fn row(&mut self, scenario: &Scenario, results: &Results) -> Vec<Option<f64>> {
-        let groups: HashMap<&str, &str> =
-            scenario.subscribers.iter().map(|one| (&*one.name, &*one.group)).collect();
+/// What a scenario's flows and links are called in the columns.
+pub(crate) struct Subjects {
+    /// The entry in the file that each subscriber is a copy of.
+    groups: HashMap<String, String>,
+    flows: Vec<String>,
+    links: Vec<String>,
+}
+
+impl Subjects {
+    pub fn of(scenario: &Scenario) -> Self {
+        let groups = scenario.subscribers.iter().map(|one| (one.name.clone(), one.group.clone()));
         let flows = scenario.flows().map(|(one, flow)| format!("{}.{}", one.group, flow.group));
         let links = Layout::of(scenario).links.into_iter().map(|link| {
             let Some(owner) = link.owner.subscriber() else { return link.name };
             let Subscriber { name, group, .. } = &scenario.subscribers[owner];
             link.name.replacen(name, group, 1)
         });
+        Self { groups: groups.collect(), flows: flows.collect(), links: links.collect() }
+    }
+}
+
+impl Columns {
+    /// The run's value in each column, after adding the columns that are new.
+    pub fn row(&mut self, subjects: &Subjects, results: &Results) -> Vec<Option<f64>> {
+        let Subjects { groups, flows, links } = subjects;
         let circuits = results.circuits.iter().map(|circuit| {
             let CircuitResult { subscriber, direction, name, .. } = circuit;
-            (format!("{}.{}.{name}", groups[subscriber.as_str()], direction.name()), circuit)
+            (format!("{}.{}.{name}", groups[subscriber], direction.name()), circuit)
         });
         let mut row = vec![None; self.all.len()];
-        self.average(FLOW, flows.zip(&results.flows), &mut row);
-        self.average(LINK, links.zip(&results.links), &mut row);
+        self.average(FLOW, flows.iter().cloned().zip(&results.flows), &mut row);
+        self.average(LINK, links.iter().cloned().zip(&results.links), &mut row);
         self.average(CIRCUIT, circuits, &mut row);
         self.average(RUN, [(String::new(), results)].into_iter(), &mut row);
         row

@@ -7,7 +7,7 @@ use std::io::{self, Write};
 use linelab_page::{Cell, write_csv};
 use serde_json::{Map, Value, json};
 
-use crate::metrics::{Column, Columns};
+use crate::metrics::{Column, Columns, Subjects};
 use crate::{Error, Estimate, FORMAT, Journal, Moments, Plan};
 
 #[derive(Debug)]
@@ -80,12 +80,13 @@ impl<'a> Summary<'a> {
 
     fn rows_of(&self, point: usize) -> impl Iterator<Item = Result<Row, Error>> {
         let scenario = self.plan.scenario(point).map_err(|error| error.to_string());
+        let subjects = scenario.map(|scenario| Subjects::of(&scenario));
         let first = point * self.plan.replications;
         (first..first + self.plan.replications).map(move |run| {
-            let outcome = match (&scenario, self.plan.identity(run)) {
-                (Ok(scenario), Some((key, _))) => (self.journal.outcome(key)?)
-                    .map(|results| self.columns.borrow_mut().row(scenario, &results)),
-                (scenario, _) => Err(scenario.as_ref().err().cloned().unwrap_or_default()),
+            let outcome = match (&subjects, self.plan.identity(run)) {
+                (Ok(subjects), Some((key, _))) => (self.journal.outcome(key)?)
+                    .map(|results| self.columns.borrow_mut().row(subjects, &results)),
+                (subjects, _) => Err(subjects.as_ref().err().cloned().unwrap_or_default()),
             };
             Ok(outcome.map_err(|cause| headline(&cause)))
         })
