@@ -130,7 +130,8 @@ impl Agenda {
     }
 }
 
-/// Replays the matches from `place` up, and gives the winner of the last.
+/// Replays the matches from `place` up, and gives the winner of the last. It decides as
+/// [`Entry::earlier`] does, but by branches, so that a match need not wait for the one before.
 #[inline(never)]
 fn climb(places: &mut [Entry], mut place: usize, mut winner: Entry) -> Entry {
     while place > 1 {

@@ -1,6 +1,6 @@
 //! A whole run, with the guards that make sure it ends.
 
-use linelab_model::config::{Blockage, Scenario};
+use linelab_model::config::{Blockage, Scenario, Traffic};
 use linelab_model::network::{Layout, Watcher};
 use linelab_model::units::{Span, Time};
 
@@ -123,10 +123,14 @@ impl Awaited {
         {
             let Some(size) = flow.size() else { continue };
             let name = format!("{}.{}", subscriber.name, flow.name);
+            let rate = match flow.traffic {
+                Traffic::Udp { rate, .. } => rate,
+                _ => subscriber.line(flow.direction).rate,
+            };
             if let Some(blockage) = subscriber.blockage(flow).filter(|_| flow.stop.is_none()) {
                 return Err(Error::Blocked { flow: name, blockage });
             }
-            if flow.stop.is_none() && subscriber.top_rate(flow).time_for(size.0) > LONGEST_RUN {
+            if flow.stop.is_none() && rate.time_for(size.0) > LONGEST_RUN {
                 return Err(Error::TooLong { flow: name });
             }
             awaited.push(Self {

@@ -139,14 +139,6 @@ impl Subscriber {
         }
     }
 
-    /// The fastest that one of its flows can go on for long: a UDP flow's own rate, or the line's.
-    pub fn top_rate(&self, flow: &Flow) -> Rate {
-        match flow.traffic {
-            Traffic::Udp { rate, .. } => rate,
-            _ => self.line(flow.direction).rate,
-        }
-    }
-
     /// The names of this subscriber's flows as the file gives them, each once, in file order.
     pub fn flow_groups(&self) -> Vec<&str> {
         let mut groups: Vec<&str> = self.flows.iter().map(|flow| flow.group.as_str()).collect();

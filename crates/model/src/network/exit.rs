@@ -36,7 +36,8 @@ impl Exit {
     }
 
     pub fn held(&self) -> u64 {
-        self.later.iter().map(|later| later.len() as u64).sum()
+        let later = self.later.iter().map(|later| later.len() as u64);
+        later.chain(self.batch.as_deref().map(Batch::held)).sum()
     }
 }
 

@@ -61,6 +61,10 @@ impl Receipt {
 }
 
 impl Batch {
+    pub fn held(&self) -> u64 {
+        self.lanes.iter().map(|lane| lane.packets.len() as u64).sum()
+    }
+
     #[inline(always)]
     pub fn push(&mut self, direction: Direction, time: Time, packet: &Packet) {
         let (lane, is_ack) = (&mut self.lanes[direction as usize], packet.is_pure_ack());
@@ -145,9 +149,9 @@ impl Trunk {
         }
     }
 
-    /// The packets that wait to cross.
+    /// The packets that wait to cross, unless an attached network has them.
     pub fn held(&self) -> u64 {
-        self.receipted.map(u64::from).iter().sum()
+        self.filling.as_deref().map_or(0, Batch::held)
     }
 
     /// As [`Network::restart_usage`].

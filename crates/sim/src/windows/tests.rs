@@ -128,6 +128,32 @@ fn a_watcher_hears_in_order_and_changes_nothing_even_where_packets_tie() {
 }
 
 #[test]
+fn packets_on_their_way_to_the_core_link_count_as_in_flight() {
+    let flood = "{ type = 'udp', rate = '1 Gb/s' }";
+    let scenario = scenario(&BUSY_CORE.replace("{ count = 2 }, { direction = 'up' }", flood));
+    let mut simulation = Simulation::apart(&scenario, Span::millis(10), false);
+    // Each event sends a packet, and the first window has room for 834 from each subscriber.
+    for sent in [500, 1000, 1500] {
+        assert!(matches!(simulation.step::<false>(Time::NEVER, 500, &mut ()), Pause::Spent));
+        assert_eq!(simulation.in_flight(), sent);
+    }
+}
+
+#[test]
+fn a_flood_shortens_the_windows() {
+    let flood = "{ type = 'udp', rate = '500 Gb/s', packet_size = '1250 B' }";
+    let scenario = scenario(&BUSY_CORE.replace("{ count = 2 }, { direction = 'up' }", flood));
+    // 400 million packets a second.
+    assert_eq!(longest_window(&scenario), Some(Span::millis(10) / 4));
+}
+
+#[test]
+fn subscribers_without_flows_run_to_the_end() {
+    let idle = "duration = '1 s'\nsubscriber = [{ count = 2, down.rate = '1 Mb/s', up.rate = '1 Mb/s', flow = [] }]";
+    assert_eq!(crate::run(&scenario(idle)).unwrap().simulated_s, 1.0);
+}
+
+#[test]
 fn subscribers_that_affect_each_other_at_once_stay_together() {
     for (from, to) in [
         ("'20 ms'", "'0 ms'"),
