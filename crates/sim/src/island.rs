@@ -91,15 +91,10 @@ impl Island {
         });
     }
 
-    #[inline(always)]
-    pub fn prefetch_tables(&self) {
-        self.network.prefetch_tables();
-        self.hosts.prefetch_tables();
-    }
-
+    /// Starts to fetch what its next turn will need, judging by its last.
     #[inline(always)]
     pub fn prefetch_packets(&self) {
-        self.network.prefetch_packets(self.receipt.map_or(1, Receipt::packets).min(12));
+        self.network.prefetch_packets(self.receipt.map_or(1, Receipt::packets));
         self.hosts.prefetch_connections();
     }
 

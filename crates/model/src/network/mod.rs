@@ -129,6 +129,7 @@ impl Network {
     /// Starts to fetch what those tables lead to, for so many packets each way.
     #[inline(always)]
     pub fn prefetch_packets(&self, packets: usize) {
+        let packets = packets.min(Pipe::SELF_FETCHING);
         few(&self.legs).filter_map(|leg| leg.serializers.first()).for_each(prefetch);
         few(&self.pipes).for_each(|pipe| pipe.prefetch(packets));
         few(&self.serializers).for_each(|serializer| serializer.prefetch_ledger(packets));

@@ -5,8 +5,8 @@ use crate::hint::{prefetch_beyond, prefetch_ring};
 use crate::packet::Packet;
 use crate::units::Time;
 
-/// Places ahead at which a host's boxed state, the host, and a slot are fetched. Each fetch tells
-/// where the one before it lies, and has time to arrive before that is due.
+/// Places ahead at which a sender's window, a host's boxed state, the host, and a slot are fetched.
+/// Each fetch tells where the one before it lies, and has time to arrive before that is due.
 const LOOKAHEAD: [usize; 4] = [0, 1, 4, 12];
 /// A ring of more slots outgrows the nearest cache, and holds enough of the network's packets for
 /// its next ones to be due soon.
@@ -30,6 +30,9 @@ struct Slot {
 }
 
 impl Pipe {
+    /// After so many packets in a row, its own fetches have taken over.
+    pub const SELF_FETCHING: usize = LOOKAHEAD[3];
+
     pub fn new(host: Option<Direction>) -> Self {
         Self {
             slots: vec![Slot { due: Time::NEVER, packet: Packet::default() }; 2],

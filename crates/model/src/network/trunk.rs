@@ -7,9 +7,12 @@ use super::chronology::Chronology;
 use super::serializer::Serializer;
 use super::{DropCause, Network, Reading, Watcher};
 use crate::config::Direction;
-use crate::hint::seldom;
+use crate::hint::{prefetch_beyond, seldom};
 use crate::packet::Packet;
 use crate::units::{Span, Time};
+
+/// Packets ahead at which a batch is fetched.
+const LOOKAHEAD: usize = 24;
 
 pub struct Trunk {
     serializers: [Serializer; 2],
@@ -57,6 +60,18 @@ impl Receipt {
     #[inline]
     pub fn packets(self) -> usize {
         (self.to[0] - self.from[0]).max(self.to[1] - self.from[1]) as usize
+    }
+}
+
+impl Lane {
+    #[inline(always)]
+    fn prefetch(&self, from: usize, count: usize) {
+        for (packet, crossing) in
+            self.packets[from..].iter().zip(&self.crossings[from..]).take(count.min(LOOKAHEAD))
+        {
+            prefetch_beyond(packet, LOOKAHEAD);
+            prefetch_beyond(crossing, 2 * LOOKAHEAD);
+        }
     }
 }
 
@@ -146,6 +161,19 @@ impl Trunk {
                     );
                 }
             }
+        }
+    }
+
+    /// Starts to fetch what lies a few turns ahead in both batches, where turns are as long as this one.
+    #[inline(always)]
+    pub fn prefetch(&self, receipt: Receipt) {
+        let Some(filling) = &self.filling else { return };
+        for way in 0..2 {
+            let (from, count) =
+                (receipt.from[way] as usize, (receipt.to[way] - receipt.from[way]) as usize);
+            self.crossed.lanes[way].prefetch(from, count);
+            filling.lanes[way]
+                .prefetch((self.receipted[way] as usize).saturating_sub(count), count);
         }
     }
 

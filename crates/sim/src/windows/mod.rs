@@ -26,6 +26,8 @@ const SHARE_OF_PAST: u64 = 8;
 
 /// The state of this many islands no longer fits a processor's nearer caches.
 const CROWD: usize = 128;
+/// Turns ahead at which an island's packets, its tables and the island itself are fetched.
+const LOOKAHEAD: [usize; 3] = [1, 3, 4];
 
 pub struct Windows {
     pub trunk: Option<Trunk>,
@@ -134,19 +136,45 @@ impl Windows {
             window.end = self.limit(window.end);
         }
         let visited = window.visited.get_or_insert(0);
-        while let Some(&index) = self.due.get(*visited) {
-            if islands.len() > CROWD {
-                self.prepare(islands, *visited);
-            }
-            let island = &mut islands[index];
-            self.trunk.iter_mut().for_each(|trunk| trunk.attach(&mut island.network, window.end));
-            while self.visit::<DETAILED>(island, window.end, events, audience)? {}
-            island.receipt =
-                self.trunk.as_mut().and_then(|trunk| trunk.detach(&mut island.network));
-            if island.receipt.is_none() {
-                self.agenda.set(index, island.deadline());
-            }
+        while *visited < self.due.len() {
+            self.take_turn::<DETAILED>(islands, *visited, window.end, events, audience)?;
             *visited += 1;
+        }
+        Some(())
+    }
+
+    /// The turn of the island at this place among those due.
+    ///
+    /// Meanwhile the next ones' state is fetched, in stages of which each tells where the following
+    /// one lies. Fetches that came all at once would only queue, so they are spread over the turn.
+    #[inline(always)]
+    fn take_turn<const DETAILED: bool>(
+        &mut self,
+        islands: &mut [Island],
+        place: usize,
+        end: Time,
+        events: &mut u64,
+        audience: &mut Audience,
+    ) -> Option<()> {
+        // Without a trunk, turns are so long that the start of one hardly counts.
+        let (index, is_crowd) = (self.due[place], self.trunk.is_some() && islands.len() > CROWD);
+        let (island, later) = islands[index..].split_first_mut()?;
+        let [next, soon, last] = LOOKAHEAD.map(|turns| {
+            self.due.get(place + turns).filter(|_| is_crowd).map(|other| &later[other - index - 1])
+        });
+        last.into_iter().for_each(prefetch);
+        if let Some(trunk) = &mut self.trunk {
+            island.receipt.iter().filter(|_| is_crowd).for_each(|&receipt| trunk.prefetch(receipt));
+            trunk.attach(&mut island.network, end);
+            soon.iter().for_each(|soon| soon.network.prefetch_tables());
+            island.take_back::<DETAILED>(trunk, audience);
+        }
+        next.into_iter().for_each(Island::prefetch_packets);
+        while self.visit::<DETAILED>(island, end, events, audience)? {}
+        soon.iter().for_each(|soon| soon.hosts.prefetch_tables());
+        island.receipt = self.trunk.as_mut().and_then(|trunk| trunk.detach(&mut island.network));
+        if island.receipt.is_none() {
+            self.agenda.set(index, island.deadline());
         }
         Some(())
     }
@@ -169,22 +197,6 @@ impl Windows {
                 Some(true)
             }
             Pause::Reached | Pause::Outside(..) => Some(false),
-        }
-    }
-
-    /// Fetches the state of the islands whose turns come next. Each fetch tells where the one
-    /// after it lies, and has time to arrive before that begins.
-    #[inline(always)]
-    fn prepare(&self, islands: &[Island], place: usize) {
-        let ahead = |turns: usize| self.due.get(place + turns).map(|&index| &islands[index]);
-        if let Some(island) = ahead(3) {
-            prefetch(island);
-        }
-        if let Some(island) = ahead(2) {
-            island.prefetch_tables();
-        }
-        if let Some(island) = ahead(1) {
-            island.prefetch_packets();
         }
     }
 }
