@@ -10,6 +10,7 @@ import sys
 import tempfile
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from itertools import pairwise
 from pathlib import Path
 from statistics import fmean
 
@@ -25,14 +26,46 @@ PEER_WORKLOADS: dict[str, list[float]] = {
     "W3": [4096, 10e9, 100e9, 16667, 16667, 2, 0.2],
 }
 SECONDS = 5
-# A run this long is timed once.
-LONG_S = 3
-# A shorter run is repeated for this long, so that all samples meet as much of the machine's noise.
+# Crowds take seconds to run, and get one round for so many of the others'.
+CROWD_ROUNDS = 5
+# A short run is repeated for this long, so that all samples meet as much of the machine's noise.
 SAMPLE_S = 0.25
 LINUX = ["tcp.profile=linux"]
 # No shared link is full, so that ten times the subscribers send ten times the packets.
-MANY_LINES = ["duration=10s", "core.rate=100Gb/s"]
+FAST_CORE = ["core.rate=1Tb/s"]
+NO_CORE = ["core.rate=", "core.buffer="]
+SLOW_LINES = [
+    "subscriber.home.down={rate=5Mb/s,buffer=20packets}",
+    "subscriber.home.flow.download.start={uniform=[0s,1s]}",
+]
 LIGHT_PON = ["subscriber.home.down.rate=30Mb/s", "subscriber.home.up.rate=10Mb/s"]
+
+
+@dataclass(frozen=True)
+class Crowd:
+    """A workload that is timed at several numbers of subscribers, each ten times the last."""
+
+    scenario: str
+    changes: list[str]
+    counts: list[int]
+    # The hardest cases are shown without a target; see docs/benchmarks.md.
+    has_target: bool = True
+
+
+CROWDS = {
+    "W1's lines": Crowd("w1", [*FAST_CORE, "duration=5s"], [10, 100, 1000]),
+    "PON homes": Crowd("pon", LIGHT_PON, [6, 60]),
+    "slow lines": Crowd("w1", [*NO_CORE, *SLOW_LINES, "duration=3s"], [200, 2000, 20000]),
+    "slow lines, core": Crowd(
+        "w1", [*FAST_CORE, *SLOW_LINES, "duration=3s"], [100, 1000, 10000], has_target=False
+    ),
+    "slow lines, core, 1 ms": Crowd(
+        "w1",
+        [*FAST_CORE, *SLOW_LINES, "duration=10s", "core.rtt=1ms"],
+        [100, 1000],
+        has_target=False,
+    ),
+}
 
 
 @dataclass(frozen=True)
@@ -87,38 +120,43 @@ def least_memory(case: Case) -> Timing:
 def time_all(cases: dict[str, Case], rounds: int) -> dict[str, Timing]:
     """The mean of several rounds. Cases take turns, so that a busy spell strikes them alike."""
     timings = {name: least_memory(case) for name, case in cases.items()}
-    samples: dict[str, list[float]] = {
-        name: [] for name, timing in timings.items() if timing.cpu_s < LONG_S
+    samples = [{name: sample(case.command) for name, case in cases.items()} for _ in range(rounds)]
+    return {
+        name: replace(timing, cpu_s=fmean(turn[name] for turn in samples))
+        for name, timing in timings.items()
     }
-    for _ in range(rounds):
-        for name, seconds in samples.items():
-            seconds.append(sample(cases[name].command))
-    return timings | {name: replace(timings[name], cpu_s=fmean(samples[name])) for name in samples}
+
+
+def our_case(binary: Path, scenario: str, changes: list[str]) -> Case:
+    command = [str(binary), "run", str(BENCH / "scenarios" / f"{scenario}.toml"), "--json"]
+    return Case(command + [f"--set={change}" for change in changes], segments_in_json)
 
 
 def our_cases(binary: Path) -> dict[str, Case]:
     workloads: dict[str, tuple[str, list[str]]] = {
         "W1": ("w1", []),
-        "W2": ("w2", []),
-        "W3": ("w3", []),
-        "GPON example": ("../../crates/scenario/templates/gpon", []),
+        "W1, 10 x duration": ("w1", ["duration=600s"]),
+        "W1, 10 x subscribers": ("w1", ["subscriber.home.count=10"]),
         "W1, linux": ("w1", LINUX),
+        "W3": ("w3", []),
+        "W2": ("w2", []),
+        "W2, 10 x flows": ("w2", ["subscriber.home.flow.download.count=3200"]),
         "W2, linux": ("w2", LINUX),
+        "GPON example": ("../../crates/scenario/templates/gpon", []),
         "full PON, one way": ("pon", ["subscriber.home.flow.upload.direction=down"]),
         "full PON, both ways": ("pon", []),
-        "W1, 10 x duration": ("w1", ["duration=600s"]),
-        "W2, 10 x flows": ("w2", ["subscriber.home.flow.download.count=3200"]),
-        "W1, 10 x subscribers": ("w1", ["subscriber.home.count=10"]),
-        "10 lines": ("w1", [*MANY_LINES, "subscriber.home.count=10"]),
-        "100 lines": ("w1", [*MANY_LINES, "subscriber.home.count=100"]),
-        "PON, 6 homes": ("pon", [*LIGHT_PON, "subscriber.home.count=6"]),
-        "PON, 60 homes": ("pon", [*LIGHT_PON, "subscriber.home.count=60"]),
     }
-    cases = {}
-    for name, (scenario, changes) in workloads.items():
-        command = [str(binary), "run", str(BENCH / "scenarios" / f"{scenario}.toml"), "--json"]
-        cases[name] = Case(command + [f"--set={change}" for change in changes], segments_in_json)
-    return cases
+    return {name: our_case(binary, *workload) for name, workload in workloads.items()}
+
+
+def crowd_cases(binary: Path) -> dict[str, Case]:
+    return {
+        f"{count} {name}": our_case(
+            binary, crowd.scenario, [*crowd.changes, f"subscriber.home.count={count}"]
+        )
+        for name, crowd in CROWDS.items()
+        for count in crowd.counts
+    }
 
 
 def segments_in_json(printed: str) -> int:
@@ -167,10 +205,16 @@ def judge(ours: dict[str, Timing], peers: dict[str, Timing]) -> bool:
         ("CPU for 10 x duration", longer.cpu_s / w1.cpu_s, 15),
         ("CPU for 10 x flows", ours["W2, 10 x flows"].cpu_s / w2.cpu_s, 15),
         ("CPU for 10 x subscribers", ours["W1, 10 x subscribers"].cpu_s / w1.cpu_s, 15),
-        ("CPU for 100 lines over 10", ours["100 lines"].cpu_s / ours["10 lines"].cpu_s, 15),
-        ("CPU for 60 homes over 6", ours["PON, 60 homes"].cpu_s / ours["PON, 6 homes"].cpu_s, 15),
     ]
     print()
+    for name, crowd in CROWDS.items():
+        for few, many in pairwise(crowd.counts):
+            growth = ours[f"{many} {name}"].cpu_s / ours[f"{few} {name}"].cpu_s
+            label = f"CPU for {many} {name} over {few}"
+            if crowd.has_target:
+                ceilings.append((label, growth, 15))
+            else:
+                print(f"{label}: {growth:.1f}")
     for name, peer in peers.items():
         ratio = ours[name.split()[1]].pace / peer.pace
         if name == "ns-2 W1":
@@ -189,7 +233,7 @@ def main() -> int:
     parser.add_argument(
         "--full", action="store_true", help="run the peers on all workloads (minutes)"
     )
-    parser.add_argument("--rounds", type=int, default=9, help="rounds to average over")
+    parser.add_argument("--rounds", type=int, default=25, help="rounds to average over")
     parser.add_argument("--linelab", type=Path, help="the binary to time, instead of building one")
     options = parser.parse_args()
     if not shutil.which("time"):
@@ -198,9 +242,13 @@ def main() -> int:
         subprocess.run(["cargo", "build", "--release"], cwd=ROOT, check=True)
     print(f"| {'':32} | {'Segments':>10} | {'CPU s':>7} | {'Per CPU s':>12} | {'MiB':>5} |")
     print(f"|{'-' * 34}|{'-' * 11}:|{'-' * 8}:|{'-' * 13}:|{'-' * 6}:|")
-    ours = our_cases(options.linelab or ROOT / "target" / "release" / "linelab")
+    binary = options.linelab or ROOT / "target" / "release" / "linelab"
     peers = peer_cases(options.full)
-    timings = time_all(ours | peers, options.rounds)
+    # The peer that has a target runs right before W1 in every round. The others take seconds.
+    rival = {name: case for name, case in peers.items() if name == "ns-2 W1"}
+    timings = time_all(rival | our_cases(binary), options.rounds)
+    timings |= time_all(crowd_cases(binary), max(1, options.rounds // CROWD_ROUNDS))
+    timings |= {name: first_run(case) for name, case in peers.items() if name not in rival}
     for name, timing in timings.items():
         print(
             f"| {name:32} | {timing.segments:10,} | {timing.cpu_s:7.3f} "
