@@ -23,9 +23,14 @@ pub struct FlowTable<T> {
     sets: Vec<[Way<T>; WAYS]>,
 }
 
-/// One of `count` buckets. Fibonacci hashing keeps consecutive ids apart.
+/// One of `count` buckets. Fibonacci hashing keeps consecutive ids apart, but not those at certain
+/// wide steps, so each run of 8192 ids is first shifted as if at random.
 pub fn bucket(flow: FlowId, count: usize) -> usize {
-    ((u64::from(flow.0.wrapping_mul(0x9e37_79b9)) * count as u64) >> 32) as usize
+    const GOLDEN: u32 = 0x9e37_79b9;
+    let run = (flow.0 >> 13).wrapping_mul(GOLDEN);
+    let shift = (run ^ run >> 15).wrapping_mul(GOLDEN);
+    let hash = flow.0.wrapping_mul(GOLDEN).wrapping_add(shift);
+    ((u64::from(hash) * count as u64) >> 32) as usize
 }
 
 impl<T: Default> Default for FlowTable<T> {
@@ -78,6 +83,17 @@ impl<T: Default> FlowTable<T> {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn ids_at_any_wide_step_spread_as_if_at_random() {
+        // By chance, 40 ids fill 39.2 of 1024 buckets, and fewer than 30 once in billions of times.
+        for flows in 40..5000 {
+            let step = (1 << 31) / flows;
+            let buckets: std::collections::BTreeSet<_> =
+                (0..40).map(|flow| bucket(FlowId(flows + flow * step), 1024)).collect();
+            assert!(buckets.len() >= 30, "{} buckets at a step of {step}", buckets.len());
+        }
+    }
 
     #[test]
     fn keeps_live_connections_as_it_grows() {
