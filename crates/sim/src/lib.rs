@@ -4,6 +4,7 @@
 //! driver that brings packets or connections of its own.
 
 pub mod averages;
+mod awaited;
 mod connection;
 mod flow;
 mod hosts;

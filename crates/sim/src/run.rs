@@ -1,19 +1,19 @@
 //! A whole run, with the guards that make sure it ends.
 
-use linelab_model::config::{Blockage, Scenario, Traffic};
+use linelab_model::config::{Blockage, Scenario};
 use linelab_model::network::{Layout, Watcher};
 use linelab_model::units::{Span, Time};
 
-use crate::flow::Source;
+use crate::awaited::Awaited;
 use crate::island::Pause;
 use crate::simulation::Simulation;
 use crate::{Results, Traces, WorldOptions, windows};
 
 /// A run with no duration ends here at the latest, well short of the clock's 213 days.
-const LONGEST_RUN: Span = Span::secs(100 * 86_400);
+pub(crate) const LONGEST_RUN: Span = Span::secs(100 * 86_400);
 /// Twice as long as a host keeps retransmitting before it gives up (RFC 1122 §4.2.3.5 asks for
 /// at least 100 s; Linux takes about 15 minutes).
-const PATIENCE: Span = Span::secs(30 * 60);
+pub(crate) const PATIENCE: Span = Span::secs(30 * 60);
 /// Some 800 MB of descriptors, and a second's worth of 100 Gb/s.
 const MOST_IN_FLIGHT: u64 = 10_000_000;
 /// Events between two looks at the guards and the progress: a few hundredths of a second.
@@ -36,7 +36,7 @@ pub enum Error {
     )]
     TooLong { flow: String },
     #[error(
-        "more than {MOST_IN_FLIGHT} packets are queued or in flight after {at_s:.3} s; lower the buffers, the rates or the RTT"
+        "more than {MOST_IN_FLIGHT} packets are queued or in flight after {at_s:.3} s, with each queue and path counted at its fullest; lower the buffers, the rates, the RTT or the number of subscribers"
     )]
     Crowded { at_s: f64 },
     #[error("the run was interrupted")]
@@ -62,38 +62,42 @@ pub fn run(scenario: &Scenario) -> Result<Results, Error> {
 }
 
 pub fn run_with(scenario: &Scenario, mut options: Options) -> Result<Run, Error> {
-    let mut simulation = match windows::longest_window(scenario) {
+    let mut simulation = match windows::window_length(scenario) {
         // A watcher hears of packets in the order of time.
         Some(_) if options.watcher.is_some() => {
             Simulation::apart(scenario, Span(1), options.traces)
         }
-        Some(longest) => Simulation::apart(scenario, longest, options.traces),
+        Some(window) => Simulation::apart(scenario, window, options.traces),
         None => Simulation::whole(scenario, WorldOptions { flows: true, traces: options.traces }),
     };
-    let mut awaited = Awaited::all(scenario)?;
+    let mut awaited = Awaited::new(&simulation)?;
     let end = Time::ZERO + scenario.duration.unwrap_or(LONGEST_RUN);
+    let mut events = EVENTS_PER_SLICE;
     while simulation.is_unfinished()
         || (scenario.duration.is_some() && simulation.flow_count() == 0)
     {
-        let until = if awaited.is_empty() { end } else { end.min(simulation.now + PATIENCE / 30) };
-        let pause = match (options.watcher.as_deref_mut(), options.traces) {
-            (Some(watcher), _) => simulation.step::<true>(until, EVENTS_PER_SLICE, watcher),
-            (None, true) => simulation.step::<true>(until, EVENTS_PER_SLICE, &mut ()),
-            (None, false) => simulation.step::<false>(until, EVENTS_PER_SLICE, &mut ()),
+        let until = if scenario.duration.is_some() {
+            end
+        } else {
+            end.min(simulation.now + Awaited::INTERVAL)
         };
-        if matches!(pause, Pause::Reached)
-            && Some(simulation.now.since_start()) == scenario.duration
-        {
-            break;
+        let pause = match (options.watcher.as_deref_mut(), options.traces) {
+            (Some(watcher), _) => simulation.step::<true>(until, &mut events, watcher),
+            (None, true) => simulation.step::<true>(until, &mut events, &mut ()),
+            (None, false) => simulation.step::<false>(until, &mut events, &mut ()),
+        };
+        match pause {
+            Pause::Reached if scenario.duration.is_some() => break,
+            Pause::Spent if simulation.room_taken() > MOST_IN_FLIGHT => {
+                return Err(Error::Crowded { at_s: simulation.frontier().as_secs() });
+            }
+            Pause::Spent => events = EVENTS_PER_SLICE,
+            _ => {}
         }
-        if simulation.in_flight() > MOST_IN_FLIGHT {
-            return Err(Error::Crowded { at_s: simulation.frontier().as_secs() });
-        }
-        let mut done =
-            scenario.duration.map_or(1.0, |duration| simulation.now.as_secs() / duration.as_secs());
-        for transfer in &mut awaited {
-            done = done.min(transfer.check(&simulation, end)?);
-        }
+        let done = match scenario.duration {
+            Some(duration) => simulation.progress().as_secs() / duration.as_secs(),
+            None => awaited.look(&simulation)?,
+        };
         if options.progress.as_mut().is_some_and(|progress| !progress(done)) {
             return Err(Error::Interrupted);
         }
@@ -104,72 +108,4 @@ pub fn run_with(scenario: &Scenario, mut options: Options) -> Result<Run, Error>
 /// The names of the links, in the order of `LinkId` and of the results.
 pub fn link_names(scenario: &Scenario) -> Vec<String> {
     Layout::of(scenario).links.into_iter().map(|link| link.name).collect()
-}
-
-/// A sized flow that a run with no duration waits for.
-struct Awaited {
-    index: usize,
-    name: String,
-    size_bytes: u64,
-    delivered_bytes: u64,
-    moved_at: Time,
-}
-
-impl Awaited {
-    fn all(scenario: &Scenario) -> Result<Vec<Self>, Error> {
-        let mut awaited = Vec::new();
-        for (index, (subscriber, flow)) in
-            scenario.flows().enumerate().filter(|_| scenario.duration.is_none())
-        {
-            let Some(size) = flow.size() else { continue };
-            let name = format!("{}.{}", subscriber.name, flow.name);
-            let rate = match flow.traffic {
-                Traffic::Udp { rate, .. } => rate,
-                _ => subscriber.line(flow.direction).rate,
-            };
-            if let Some(blockage) = subscriber.blockage(flow).filter(|_| flow.stop.is_none()) {
-                return Err(Error::Blocked { flow: name, blockage });
-            }
-            if flow.stop.is_none() && rate.time_for(size.0) > LONGEST_RUN {
-                return Err(Error::TooLong { flow: name });
-            }
-            awaited.push(Self {
-                index,
-                name,
-                size_bytes: size.0,
-                delivered_bytes: 0,
-                moved_at: Time::ZERO,
-            });
-        }
-        Ok(awaited)
-    }
-
-    /// The share delivered, or why the rest will never be.
-    fn check(&mut self, simulation: &Simulation, end: Time) -> Result<f64, Error> {
-        let flow = simulation.flow(self.index);
-        if flow.ended.is_some() {
-            return Ok(1.0);
-        }
-        let delivered_bytes = simulation.tally(self.index).delivered_bytes;
-        if delivered_bytes > self.delivered_bytes {
-            (self.delivered_bytes, self.moved_at) = (delivered_bytes, simulation.now);
-        }
-        // UDP goes on sending whatever arrives, and waits only for its last packets.
-        let sends_on =
-            matches!(&flow.source, Source::Datagrams(udp) if udp.source.deadline() != Time::NEVER);
-        if sends_on {
-            self.moved_at = simulation.now;
-        }
-        if flow.stop == Time::NEVER && simulation.now - self.moved_at.max(flow.start) >= PATIENCE {
-            Err(Error::Stalled {
-                flow: self.name.clone(),
-                delivered_bytes,
-                size_bytes: self.size_bytes,
-            })
-        } else if simulation.now >= end {
-            Err(Error::TooLong { flow: self.name.clone() })
-        } else {
-            Ok(delivered_bytes as f64 / self.size_bytes as f64)
-        }
-    }
 }

@@ -33,22 +33,22 @@ impl Simulation {
         let (network, layout) = Network::new(scenario);
         let subscribers = if options.flows { &scenario.subscribers[..] } else { &[] };
         let numbering = Numbering::new(subscribers.iter().map(|one| one.flows.len()).sum());
-        let hosts = Hosts::new(scenario, &layout, (subscribers, 0), numbering);
+        let hosts = Hosts::new(scenario, &layout, subscribers, 0, numbering);
         Self::new(scenario, layout, vec![Island::new(network, hosts)], options.traces)
     }
 
-    /// Runs the subscribers in windows that are at most so long.
-    pub fn apart(scenario: &Scenario, longest_window: Span, traces: bool) -> Self {
+    /// Runs the subscribers in windows of this length.
+    pub fn apart(scenario: &Scenario, window: Span, traces: bool) -> Self {
         let (networks, trunk, layout) = Network::apart(scenario);
         let (numbering, mut first_flow) = (Numbering::new(layout.flows.len()), 0);
         let islands =
             networks.into_iter().zip(scenario.subscribers.chunks(1)).map(|(network, one)| {
-                let hosts = Hosts::new(scenario, &layout, (one, first_flow), numbering);
+                let hosts = Hosts::new(scenario, &layout, one, first_flow, numbering);
                 first_flow += hosts.flows.len();
                 Island::new(network, hosts)
             });
         let islands: Vec<_> = islands.collect();
-        let windows = Some(Windows::new(&islands, trunk, longest_window));
+        let windows = Some(Windows::new(&islands, trunk, window));
         Self { windows, ..Self::new(scenario, layout, islands, traces) }
     }
 
@@ -65,28 +65,37 @@ impl Simulation {
         }
     }
 
-    /// Runs through `until`, or for so many events.
+    /// Runs through `until`, and takes what it handles off `events`.
     pub fn step<const DETAILED: bool>(
         &mut self,
         until: Time,
-        mut events: u64,
+        events: &mut u64,
         watcher: &mut dyn Watcher,
     ) -> Pause {
-        let warm = self.warming_until.filter(|&warm| warm <= until);
-        let until = warm.unwrap_or(until);
+        if let Some(warm) = self.warming_until.filter(|&warm| warm <= until) {
+            match self.advance::<DETAILED>(warm, events, watcher) {
+                Pause::Reached => self.end_warmup(),
+                pause => return pause,
+            }
+        }
+        self.advance::<DETAILED>(until, events, watcher)
+    }
+
+    fn advance<const DETAILED: bool>(
+        &mut self,
+        until: Time,
+        events: &mut u64,
+        watcher: &mut dyn Watcher,
+    ) -> Pause {
         let Self { now, islands, recorder, .. } = self;
         let audience = &mut Audience { recorder: recorder.as_mut(), watcher };
-        let pause = if let Some(windows) = &mut self.windows {
-            windows.advance::<DETAILED>((islands, now), until, &mut events, audience)
-        } else {
-            let pause = islands[0].advance::<DETAILED>(until, &mut events, audience);
-            *now = islands[0].now;
-            pause
+        let pause;
+        (pause, *now) = match &mut self.windows {
+            Some(windows) => {
+                (windows.advance::<DETAILED>(islands, until, events, audience), windows.now)
+            }
+            None => (islands[0].advance::<DETAILED>(until, events, audience), islands[0].now),
         };
-        if warm.is_some() && matches!(pause, Pause::Reached) {
-            self.end_warmup();
-            return Pause::Spent;
-        }
         pause
     }
 
@@ -100,14 +109,18 @@ impl Simulation {
 
     /// Whether the run still waits for a flow.
     pub fn is_unfinished(&self) -> bool {
-        self.islands.iter().any(|island| island.hosts.unfinished > 0)
-            || self.windows.as_ref().is_some_and(Windows::is_open)
+        self.windows.as_ref().map_or(self.islands[0].hosts.unfinished > 0, Windows::is_unfinished)
     }
 
-    pub fn in_flight(&self) -> u64 {
+    /// See [`Network::room_taken`].
+    pub fn room_taken(&self) -> u64 {
         let trunk = self.windows.as_ref().and_then(|windows| windows.trunk.as_ref());
-        let on_islands = self.islands.iter().map(|island| island.network.in_flight());
+        let on_islands = self.islands.iter().map(|island| island.network.room_taken());
         on_islands.chain(trunk.map(Trunk::held)).sum()
+    }
+
+    pub fn progress(&self) -> Time {
+        self.windows.as_ref().map_or(self.now, Windows::progress)
     }
 
     /// The latest time that any island has reached.

@@ -12,7 +12,7 @@ use crate::hosts::{Hosts, Request};
 use crate::island::Pause;
 use crate::observer::Audience;
 use crate::simulation::Simulation;
-use crate::{Run, is_outside};
+use crate::{Numbering, Run, is_outside};
 
 #[derive(Clone, Copy, Debug, Default)]
 pub struct WorldOptions {
@@ -49,6 +49,10 @@ impl World {
         self.simulation.islands[0].deadline()
     }
 
+    pub fn numbering(&self) -> Numbering {
+        self.simulation.islands[0].hosts.numbering
+    }
+
     /// The route for a driver's own packets to or from a subscriber.
     pub fn route(&self, subscriber: usize, direction: Direction) -> Route {
         self.simulation.layout.subscribers[subscriber].going(direction)
@@ -72,7 +76,7 @@ impl World {
         watcher: &mut dyn Watcher,
     ) -> Option<(Direction, Packet)> {
         loop {
-            match self.simulation.step::<true>(until, u64::MAX, watcher) {
+            match self.simulation.step::<true>(until, &mut { u64::MAX }, watcher) {
                 Pause::Reached => return None,
                 Pause::Outside(direction, packet) => return Some((direction, packet)),
                 Pause::FlowsFinished | Pause::Spent => {}

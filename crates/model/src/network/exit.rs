@@ -35,8 +35,9 @@ impl Exit {
         heads.fold(Time::NEVER, |first, &(due, _)| first.min(due))
     }
 
-    pub fn held(&self) -> u64 {
-        let later = self.later.iter().map(|later| later.len() as u64);
+    /// As [`Pipe::most_held`](super::Pipe::most_held), with the batch that it has on loan.
+    pub fn most_held(&self) -> u64 {
+        let later = self.later.iter().map(|later| later.len().max(later.capacity() / 2) as u64);
         later.chain(self.batch.as_deref().map(Batch::held)).sum()
     }
 }
@@ -79,6 +80,6 @@ impl Network {
             *stored = *packet;
             stored.route = leg.next();
         };
-        self.travel_to_pipe((now, crossed), (leg, index), write, kind, watcher);
+        self.travel_to_pipe((now, crossed), leg, index, write, kind, watcher);
     }
 }

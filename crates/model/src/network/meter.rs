@@ -103,6 +103,10 @@ impl Meter {
         self.changed = now;
     }
 
+    pub fn most_waiting(&self) -> u64 {
+        self.usage.queue_max
+    }
+
     pub fn read(&mut self, now: Time, held: u64) -> Reading {
         self.set_waiting(now, self.waiting);
         Reading { counts: self.counts, usage: self.usage, held }

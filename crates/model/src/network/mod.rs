@@ -147,7 +147,7 @@ impl Network {
         let stop = &self.legs[packet.route.0 as usize].stop;
         if let Stop::Pipe(index) = *stop {
             let write = |stored: &mut Packet| *stored = Packet { route, ..*packet };
-            self.travel_to_pipe((now, now), (packet.route, index), write, kind, watcher);
+            self.travel_to_pipe((now, now), packet.route, index, write, kind, watcher);
             return None;
         }
         seldom();
@@ -168,7 +168,8 @@ impl Network {
     fn travel_to_pipe(
         &mut self,
         times: (Time, Time),
-        (leg, index): (Route, usize),
+        leg: Route,
+        index: usize,
         write: impl FnOnce(&mut Packet),
         kind: (u16, bool),
         watcher: &mut impl Watcher,
@@ -222,12 +223,13 @@ impl Network {
         self.elements.iter().map(read).collect()
     }
 
-    /// All packets between their hosts.
-    pub fn in_flight(&self) -> u64 {
-        let queued = self.transmitters.iter().map(Transmitter::held);
-        queued.chain(self.pipes.iter().map(Pipe::held)).sum::<u64>()
+    /// The packets between their hosts, with each queue and pipe at its fullest so far, since it
+    /// keeps the memory that it once needed.
+    pub fn room_taken(&self) -> u64 {
+        let queued = self.transmitters.iter().map(Transmitter::most_held);
+        queued.chain(self.pipes.iter().map(Pipe::most_held)).sum::<u64>()
             + self.doomed.held()
-            + self.exit.held()
+            + self.exit.most_held()
     }
 
     /// One entry per circuit of the link's subscriber; empty for other links.

@@ -102,7 +102,8 @@ impl Pipe {
         self.slots.len() - 1
     }
 
-    pub fn held(&self) -> u64 {
-        (self.tail.wrapping_sub(self.head) & self.mask()) as u64
+    /// At least this many were in it at some time: those there now, or as many as last filled the ring.
+    pub fn most_held(&self) -> u64 {
+        (self.tail.wrapping_sub(self.head) & self.mask()).max(self.slots.len() / 2) as u64
     }
 }

@@ -266,7 +266,11 @@ impl Transmitter {
         self.busy
     }
 
-    pub fn held(&self) -> u64 {
+    pub fn most_held(&self) -> u64 {
+        self.held().max(self.meter.most_waiting())
+    }
+
+    fn held(&self) -> u64 {
         self.backlog().packets + u64::from(self.busy)
     }
 

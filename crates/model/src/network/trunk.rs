@@ -128,6 +128,9 @@ impl Trunk {
         }
         let length = self.crossed.until + Span(1) - start;
         for (lane, serializer) in self.crossed.lanes.iter_mut().zip(&mut self.serializers) {
+            if lane.packets.is_empty() {
+                continue;
+            }
             let times = lane.crossings.iter().map(|crossing| crossing.time - start);
             let order = self.chronology.order(times, length);
             send_all(order, &mut lane.crossings, &lane.packets, serializer, watcher);

@@ -63,7 +63,8 @@ impl Hosts {
     pub fn new(
         scenario: &Scenario,
         layout: &Layout,
-        (subscribers, first_flow): (&[Subscriber], usize),
+        subscribers: &[Subscriber],
+        first_flow: usize,
         numbering: Numbering,
     ) -> Self {
         let listed =

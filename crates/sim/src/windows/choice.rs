@@ -6,19 +6,31 @@ use linelab_model::network::Trunk;
 use linelab_model::units::{Rate, Span};
 
 const FULL_PACKET_BITS: f64 = 12_000.0;
+/// Without a core link any length is sound. This many packets make a turn long enough even for a
+/// line that is far from full, and keep subscribers near enough in time for the guards of a run.
+const FREE_TURN_PACKETS: f64 = 4000.0;
 /// A window's packets are all held at once, even those that the core link will drop.
 const MOST_PACKETS_A_WINDOW: f64 = 1e6;
+/// Initial windows may all leave at one instant, which no shorter window helps.
+const MOST_FIRST_FLIGHTS: u64 = 4_000_000;
 /// With a core link, windows cost a turn for each subscriber, and save more the more subscribers
 /// there are. Timed on `bench/scenarios/w1.toml`, they pay from about 4 subscribers at 10 or more
 /// packets a turn, 25 at 4 packets, and 400 at one.
 const FEWEST_SUBSCRIBERS: usize = 4;
 const BREAK_EVEN: f64 = 400.0;
 
-/// The longest window, if windows are sound and pay.
-pub fn longest_window(scenario: &Scenario) -> Option<Span> {
+/// The length of a window, if windows are sound and pay.
+pub fn window_length(scenario: &Scenario) -> Option<Span> {
     let (sound, count) = (lookahead(scenario)?, scenario.subscribers.len());
-    let Some(core) = scenario.core.rate else { return (count > 1).then_some(sound) };
-    let packets = packets_per_s(scenario, core) * sound.as_secs();
+    let per_s = packets_per_s(scenario);
+    if scenario.core.rate.is_none() {
+        return (count > 1)
+            .then(|| Span::from_secs(FREE_TURN_PACKETS * count as f64 / per_s).max(Span(1)));
+    }
+    if first_flights(scenario) > MOST_FIRST_FLIGHTS {
+        return None;
+    }
+    let packets = per_s * sound.as_secs();
     let cuts = (packets / MOST_PACKETS_A_WINDOW).ceil().max(1.0);
     let packets_a_turn = packets / cuts / count as f64;
     let pays =
@@ -42,8 +54,16 @@ pub fn lookahead(scenario: &Scenario) -> Option<Span> {
     (!awaits_drops && delay > Span::ZERO).then(|| delay.min(Trunk::LONGEST_BATCH))
 }
 
-/// Roughly what the core link is offered. TCP fills its line or the core, and UDP heeds neither.
-fn packets_per_s(scenario: &Scenario, core: Rate) -> f64 {
+fn first_flights(scenario: &Scenario) -> u64 {
+    let packets = scenario.flows().map(|(_, flow)| match &flow.traffic {
+        Traffic::Tcp { tcp, .. } => u64::from(tcp.initial_window),
+        _ => 0,
+    });
+    packets.sum()
+}
+
+/// Roughly what the core is offered. TCP fills its line or the core, and UDP heeds neither.
+fn packets_per_s(scenario: &Scenario) -> f64 {
     let (mut datagrams, mut tcp_bps) = (0.0, 0.0);
     for subscriber in &scenario.subscribers {
         let mut fastest = Rate(0);
@@ -58,5 +78,6 @@ fn packets_per_s(scenario: &Scenario, core: Rate) -> f64 {
         }
         tcp_bps += fastest.as_bps();
     }
-    datagrams + core.as_bps().min(tcp_bps) / FULL_PACKET_BITS
+    datagrams
+        + scenario.core.rate.map_or(tcp_bps, |core| core.as_bps().min(tcp_bps)) / FULL_PACKET_BITS
 }

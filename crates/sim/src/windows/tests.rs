@@ -7,7 +7,7 @@ use linelab_model::packet::Packet;
 use linelab_model::random::Random;
 use linelab_model::units::{Span, Time};
 
-use super::choice::{longest_window, lookahead};
+use super::choice::{lookahead, window_length};
 use crate::island::Pause;
 use crate::simulation::Simulation;
 use crate::{Options, Results, WorldOptions};
@@ -62,7 +62,7 @@ fn random_lines(case: u64) -> String {
 /// Runs to the end, so many events at a time.
 fn results(mut simulation: Simulation, events: u64) -> Results {
     let end = simulation.scenario.duration.map_or(Time::NEVER, |span| Time::ZERO + span);
-    while matches!(simulation.step::<false>(end, events, &mut ()), Pause::Spent) {}
+    while matches!(simulation.step::<false>(end, &mut { events }, &mut ()), Pause::Spent) {}
     simulation.finish().results
 }
 
@@ -117,7 +117,7 @@ impl Watcher for Clock {
 #[test]
 fn a_watcher_hears_in_order_and_changes_nothing_even_where_packets_tie() {
     let scenario = scenario(BUSY_CORE);
-    assert_eq!(longest_window(&scenario), Some(Span::millis(10)));
+    assert_eq!(window_length(&scenario), Some(Span::millis(10)));
     let mut clock = Clock::default();
     let watched = Options { traces: true, watcher: Some(&mut clock), progress: None };
     let watched = crate::run_with(&scenario, watched).unwrap();
@@ -132,11 +132,54 @@ fn packets_on_their_way_to_the_core_link_count_as_in_flight() {
     let flood = "{ type = 'udp', rate = '1 Gb/s' }";
     let scenario = scenario(&BUSY_CORE.replace("{ count = 2 }, { direction = 'up' }", flood));
     let mut simulation = Simulation::apart(&scenario, Span::millis(10), false);
-    // Each event sends a packet, and the first window has room for 834 from each subscriber.
-    for sent in [500, 1000, 1500] {
-        assert!(matches!(simulation.step::<false>(Time::NEVER, 500, &mut ()), Pause::Spent));
-        assert_eq!(simulation.in_flight(), sent);
+    let idle = simulation.room_taken();
+    // Each event sends a packet, and the first turn has 834 of them.
+    for sent in [300, 600] {
+        assert!(matches!(simulation.step::<false>(Time::NEVER, &mut 300, &mut ()), Pause::Spent));
+        assert!((sent..=2 * sent).contains(&(simulation.room_taken() - idle)));
     }
+    // Six more turns go straight into the batch.
+    simulation.step::<false>(Time::NEVER, &mut (2 * 7 * 834), &mut ());
+    assert!(simulation.room_taken() >= 7 * 834);
+}
+
+#[test]
+fn a_burst_that_has_drained_within_its_turn_still_takes_room() {
+    let burst = "
+        duration = '40 ms'
+        core.rtt = '20 ms'
+        [[subscriber]]
+        count = 5
+        down.rate = '10 Gb/s'
+        up.rate = '1 Gb/s'
+        flow = [{ type = 'udp', rate = '6 Gb/s', packet_size = '1500 B', stop = '5 ms' }, { type = 'ping' }]
+    ";
+    let mut simulation = Simulation::apart(&scenario(burst), Span(u64::MAX), false);
+    simulation.step::<false>(Time::ZERO + Span::millis(40), &mut { u64::MAX }, &mut ());
+    // Each burst of 2500 packets was all in flight at once, and rings double.
+    assert!((5 * 1250..=5 * 2600).contains(&simulation.room_taken()));
+}
+
+#[test]
+fn progress_moves_within_a_window() {
+    let late = BUSY_CORE
+        .replace("'300 ms'", "'61 s'")
+        .replace(", rate = '400 Mb/s', buffer = '20 packets'", "")
+        .replace(
+            "{ count = 2 }, { direction = 'up' }",
+            "{ type = 'udp', rate = '12 Mb/s', packet_size = '1500 B', start = '60 s' }",
+        );
+    let scenario = scenario(&late);
+    let mut simulation = Simulation::apart(&scenario, window_length(&scenario).unwrap(), false);
+    // Each of the 8 subscribers has a thousand packets to send, and nearly as many to deliver.
+    simulation.step::<false>(Time::ZERO + Span::secs(61), &mut 8100, &mut ());
+    assert_eq!(simulation.progress(), Time::ZERO + Span::millis(60_500));
+}
+
+#[test]
+fn huge_initial_windows_are_not_held_in_a_batch() {
+    let many = BUSY_CORE.replace("{ count = 2 }", "{ count = 600, tcp.initial_window = 1000 }");
+    assert_eq!(window_length(&scenario(&many)), None);
 }
 
 #[test]
@@ -144,7 +187,7 @@ fn a_flood_shortens_the_windows() {
     let flood = "{ type = 'udp', rate = '500 Gb/s', packet_size = '1250 B' }";
     let scenario = scenario(&BUSY_CORE.replace("{ count = 2 }, { direction = 'up' }", flood));
     // 400 million packets a second.
-    assert_eq!(longest_window(&scenario), Some(Span::millis(10) / 4));
+    assert_eq!(window_length(&scenario), Some(Span::millis(10) / 4));
 }
 
 #[test]
