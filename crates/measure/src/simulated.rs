@@ -9,7 +9,7 @@ use linelab_model::packet::{Packet, Protocol, Route, UDP_HEADER_BYTES};
 use linelab_model::tcp::TcpConfig;
 use linelab_model::units::{Bytes, Rate, Span, Time};
 use linelab_page::format::printable;
-use linelab_sim::{Connection, World, WorldOptions, outside_flow};
+use linelab_sim::{Connection, Numbering, World, WorldOptions, outside_flow};
 
 use crate::procedure::Path;
 use crate::protocol::wire::{Datagram, Key, SessionId, TcpReceived, TcpSent, Udp};
@@ -48,12 +48,11 @@ struct Lab {
     received: TcpReceived,
 }
 
-#[derive(Default)]
 struct Seen {
     /// The bytes of the messages under way, by their packets' handles.
     messages: BTreeMap<u32, Vec<u8>>,
-    /// The scenario's own flows, whose numbers come before ours.
-    listed_flows: u32,
+    /// Tells the scenario's own connections from ours.
+    numbering: Numbering,
     /// The segments of TCP data in the present load, and when the last arrived.
     segments: u64,
     data_arrived: Time,
@@ -115,13 +114,18 @@ pub fn measure(
     let subscriber = line.subscriber.map_or(Ok(0), |name| scenario.find_subscriber(name));
     let subscriber = subscriber.map_err(|cause| Error::Invalid(printable(&cause)))?;
     let world = World::new(scenario, WorldOptions { flows: line.background, traces: false });
-    let listed_flows = if line.background { scenario.flows().count() as u32 } else { 0 };
+    let seen = Seen {
+        messages: BTreeMap::new(),
+        numbering: world.numbering(),
+        segments: 0,
+        data_arrived: Time::ZERO,
+    };
     let mut lab = Lab {
         routes: Direction::BOTH.map(|direction| world.route(subscriber, direction)),
         world,
         subscriber,
         tcp: scenario.tcp.clone(),
-        seen: Seen { listed_flows, ..Seen::default() },
+        seen,
         messages_sent: 0,
         session: SessionId::default(),
         sending: None,
@@ -202,7 +206,7 @@ impl Watcher for Seen {
     fn on_delivered(&mut self, now: Time, _: Direction, packet: &Packet) {
         if packet.protocol == Protocol::Tcp
             && packet.payload() > 0
-            && packet.flow.0 >= self.listed_flows
+            && self.numbering.origin(packet.flow).is_none()
         {
             self.segments += 1;
             self.data_arrived = now;

@@ -183,6 +183,25 @@ fn a_scenarios_own_flows_run_only_when_asked_for() {
 }
 
 #[test]
+fn a_neighbours_repeated_transfers_do_not_count_as_ours() {
+    let with_neighbour = |flow: &str| {
+        let neighbour = format!(
+            "[[subscriber]]\nname = 'next'\ndown.rate = '50 Mb/s'\nup.rate = '5 Mb/s'\nflow = [{{ {flow} }}]"
+        );
+        let text = line("20 ms", "rate = '20 Mb/s'", "rate = '5 Mb/s'", &neighbour);
+        let scenario = Source::from_text("line.toml", &text).unwrap().resolve_line(&[]).unwrap();
+        let line =
+            SimulatedLine { scenario: &scenario, subscriber: Some("home"), background: true };
+        let settings = Settings { direction: Some(Direction::Down), ..capacity_only() };
+        measure(Target::Simulated(line), &settings, &mut |_| true).unwrap().down.unwrap()
+    };
+    assert_eq!(
+        with_neighbour("size = '100 kB', interval = '100 ms'"),
+        with_neighbour("type = 'ping'")
+    );
+}
+
+#[test]
 fn a_deep_buffer_shows_in_the_loaded_rtt_and_a_short_one_in_the_limit() {
     let with = |buffer: &str| {
         let down = format!("rate = '50 Mb/s', buffer = '{buffer}'");
