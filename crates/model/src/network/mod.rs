@@ -2,6 +2,9 @@
 //!
 //! A packet's route points into a table of legs. Events come from the heads of pipes and, on the
 //! side, from transmitters, PON directions and foretold drops.
+//!
+//! [`Network::apart`] gives each subscriber a network of its own, and leaves the core link to a
+//! [`Trunk`].
 
 mod build;
 mod chronology;

@@ -256,6 +256,8 @@ impl Transmitter {
         self.meter.read(now, self.held())
     }
 
+    /// See [`Network::upcoming`](super::Network::upcoming). A port's packets are far apart, so two
+    /// are enough.
     #[inline(always)]
     pub fn upcoming(&self) -> Option<[&Packet; 3]> {
         Some([&self.frame.packet, &self.frame.packet, &self.fifo.front()?.packet])
