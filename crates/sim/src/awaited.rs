@@ -62,7 +62,7 @@ impl Awaited {
 
     /// The least share that any has delivered, or why the rest will never be.
     pub fn look(&mut self, simulation: &Simulation) -> Result<f64, Error> {
-        let started = || self.to_come.pop_if(|transfer| transfer.moved_at <= simulation.now);
+        let started = || self.to_come.pop_if(|transfer| transfer.moved_at <= simulation.now());
         self.under_way.extend(std::iter::from_fn(started));
         self.under_way.retain(|transfer| simulation.flow(transfer.index).ended.is_none());
         let least = if self.to_come.is_empty() { 1.0 } else { 0.0 };
@@ -80,15 +80,15 @@ impl Transfer {
         let sends_on =
             matches!(&flow.source, Source::Datagrams(udp) if udp.source.deadline() != Time::NEVER);
         if delivered_bytes > self.delivered_bytes || sends_on {
-            (self.delivered_bytes, self.moved_at) = (delivered_bytes, simulation.now);
+            (self.delivered_bytes, self.moved_at) = (delivered_bytes, simulation.now());
         }
-        if flow.stop == Time::NEVER && simulation.now - self.moved_at >= PATIENCE {
+        if flow.stop == Time::NEVER && simulation.now() - self.moved_at >= PATIENCE {
             Err(Error::Stalled {
                 flow: self.name.clone(),
                 delivered_bytes,
                 size_bytes: self.size_bytes,
             })
-        } else if simulation.now.since_start() >= LONGEST_RUN {
+        } else if simulation.now().since_start() >= LONGEST_RUN {
             Err(Error::TooLong { flow: self.name.clone() })
         } else {
             Ok(delivered_bytes as f64 / self.size_bytes as f64)

@@ -31,6 +31,10 @@ impl Numbering {
         Self { flows, block: (OUTSIDE_BIT - flows) / (flows + 1) }
     }
 
+    pub(crate) fn flows(self) -> usize {
+        self.flows as usize
+    }
+
     pub(crate) fn of_flow(self, flow: u32, earlier: u64) -> FlowId {
         earlier.checked_sub(1).map_or(FlowId(flow), |place| self.in_block(flow, place))
     }

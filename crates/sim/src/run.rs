@@ -79,7 +79,7 @@ pub fn run_with(scenario: &Scenario, mut options: Options) -> Result<Run, Error>
         let until = if scenario.duration.is_some() {
             end
         } else {
-            end.min(simulation.now + Awaited::INTERVAL)
+            end.min(simulation.now() + Awaited::INTERVAL)
         };
         let pause = match (options.watcher.as_deref_mut(), options.traces) {
             (Some(watcher), _) => simulation.step::<true>(until, &mut events, watcher),

@@ -18,8 +18,6 @@ use crate::{Run, WorldOptions};
 pub struct Simulation {
     pub scenario: Scenario,
     pub layout: Layout,
-    /// The time that every island has reached.
-    pub now: Time,
     pub islands: Vec<Island>,
     /// If the subscribers run apart.
     windows: Option<Windows>,
@@ -53,16 +51,20 @@ impl Simulation {
     }
 
     fn new(scenario: &Scenario, layout: Layout, islands: Vec<Island>, traces: bool) -> Self {
-        let flows = islands.iter().map(|island| island.hosts.flows.len()).sum();
+        let flows = islands[0].hosts.numbering.flows();
         Self {
             scenario: scenario.clone(),
-            now: Time::ZERO,
             recorder: traces.then(|| Recorder::new(scenario, flows, &layout)),
             warming_until: (scenario.warmup > Span::ZERO).then(|| Time::ZERO + scenario.warmup),
             layout,
             islands,
             windows: None,
         }
+    }
+
+    /// The time that every island has reached.
+    pub fn now(&self) -> Time {
+        self.windows.as_ref().map_or(self.islands[0].now, |windows| windows.now)
     }
 
     /// Runs through `until`, and takes what it handles off `events`.
@@ -87,23 +89,21 @@ impl Simulation {
         events: &mut u64,
         watcher: &mut dyn Watcher,
     ) -> Pause {
-        let Self { now, islands, recorder, .. } = self;
-        let audience = &mut Audience { recorder: recorder.as_mut(), watcher };
-        let pause;
-        (pause, *now) = match &mut self.windows {
+        let audience = &mut Audience { recorder: self.recorder.as_mut(), watcher };
+        match &mut self.windows {
             Some(windows) => {
-                (windows.advance::<DETAILED>(islands, until, events, audience), windows.now)
+                windows.advance::<DETAILED>(&mut self.islands, until, events, audience)
             }
-            None => (islands[0].advance::<DETAILED>(until, events, audience), islands[0].now),
-        };
-        pause
+            None => self.islands[0].advance::<DETAILED>(until, events, audience),
+        }
     }
 
     fn end_warmup(&mut self) {
+        let now = self.now();
         self.warming_until = None;
-        self.islands.iter_mut().for_each(|island| island.end_warmup(self.now));
+        self.islands.iter_mut().for_each(|island| island.end_warmup(now));
         if let Some(Windows { trunk: Some(trunk), .. }) = &mut self.windows {
-            trunk.restart_usage(self.now);
+            trunk.restart_usage(now);
         }
     }
 
@@ -120,12 +120,12 @@ impl Simulation {
     }
 
     pub fn progress(&self) -> Time {
-        self.windows.as_ref().map_or(self.now, Windows::progress)
+        self.windows.as_ref().map_or(self.now(), Windows::progress)
     }
 
     /// The latest time that any island has reached.
     pub fn frontier(&self) -> Time {
-        self.islands.iter().map(|island| island.now).fold(self.now, Time::max)
+        self.islands.iter().map(|island| island.now).fold(self.now(), Time::max)
     }
 
     /// The island of the scenario's flow with this index, and its index there.
@@ -136,7 +136,7 @@ impl Simulation {
     }
 
     pub fn flow_count(&self) -> usize {
-        self.islands.last().map_or(0, |last| last.hosts.first_flow + last.hosts.flows.len())
+        self.islands[0].hosts.numbering.flows()
     }
 
     pub fn flow(&self, index: usize) -> &FlowState {
@@ -147,7 +147,7 @@ impl Simulation {
     /// A flow's totals so far.
     pub fn tally(&self, index: usize) -> Tally {
         let (island, index) = self.locate(index);
-        island.tally(self.now, index)
+        island.tally(self.now(), index)
     }
 
     pub fn circuit_counters(&self, subscriber: usize, link: LinkId) -> &[CircuitCounters] {
@@ -157,15 +157,16 @@ impl Simulation {
 
     /// The results so far. No window may be open.
     pub fn finish(mut self) -> Run {
+        let now = self.now();
         let mut audience = Audience { recorder: self.recorder.as_mut(), watcher: &mut () };
         let mut readings = Vec::new();
         for Island { network, dropped, .. } in &mut self.islands {
-            readings.extend(network.read(self.now, &mut audience.observer::<true>(dropped)));
+            readings.extend(network.read(now, &mut audience.observer::<true>(dropped)));
         }
         if let Some(Windows { trunk: Some(trunk), .. }) = &mut self.windows {
-            readings.extend(trunk.read(self.now, &mut audience.observer::<true>(&mut Vec::new())));
+            readings.extend(trunk.read(now, &mut audience.observer::<true>(&mut Vec::new())));
         }
         let results = crate::summary::summarise(&mut self, &readings);
-        Run { results, traces: self.recorder.map(|recorder| recorder.finish(self.now)) }
+        Run { results, traces: self.recorder.map(|recorder| recorder.finish(now)) }
     }
 }

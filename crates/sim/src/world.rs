@@ -41,7 +41,7 @@ impl World {
     }
 
     pub fn now(&self) -> Time {
-        self.simulation.now
+        self.simulation.now()
     }
 
     /// The time of the next event.
@@ -62,10 +62,11 @@ impl World {
     /// its `route` from [`World::route`].
     pub fn inject(&mut self, packet: Packet, watcher: &mut dyn Watcher) {
         assert!(is_outside(packet.flow), "an injected packet needs an outside flow");
-        let Simulation { now, islands, recorder, .. } = &mut self.simulation;
+        let now = self.now();
+        let Simulation { islands, recorder, .. } = &mut self.simulation;
         let (island, mut audience) =
             (&mut islands[0], Audience { recorder: recorder.as_mut(), watcher });
-        island.network.send(*now, &packet, &mut audience.observer::<true>(&mut island.dropped));
+        island.network.send(now, &packet, &mut audience.observer::<true>(&mut island.dropped));
     }
 
     /// Runs to `until`, but returns early with each injected packet that reaches its host.
@@ -92,15 +93,16 @@ impl World {
         tcp: &TcpConfig,
         size: Option<Bytes>,
     ) -> Connection {
-        let Simulation { scenario, layout, now, islands, .. } = &mut self.simulation;
+        let now = self.now();
+        let Simulation { scenario, layout, islands, .. } = &mut self.simulation;
         let island = &mut islands[0];
         let id = island.hosts.numbering.of_driver(self.connections_opened);
         self.connections_opened += 1;
         let slot = island.hosts.new_slot(&mut island.dropped);
         let address = Address { id, slot, routes: layout.subscribers[subscriber], direction };
         let random = Random::new(scenario.seed, &format!("connection {}", id.0));
-        let request = Request { address, flow: None, tcp, size, requested: *now, random };
-        island.hosts.open(*now, request.into_endpoints());
+        let request = Request { address, flow: None, tcp, size, requested: now, random };
+        island.hosts.open(now, request.into_endpoints());
         Connection(slot)
     }
 

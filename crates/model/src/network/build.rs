@@ -7,7 +7,7 @@ use super::leg::Stop;
 use super::routing::{Hop, Routing};
 use super::transmitter::Medium;
 use super::{
-    Doomed, Element, Exit, FlowRoutes, Layout, Link, Network, Owner, Pipe, Serializer, Shared,
+    Doomed, Element, Exit, FlowRoutes, Layout, Network, Owner, Pipe, Serializer, Shared,
     Transmitter, Trunk,
 };
 use crate::agenda::Agenda;
@@ -76,8 +76,8 @@ impl Network {
 fn core_link(scenario: &Scenario, direction: Direction, layout: &mut Layout) -> Option<Serializer> {
     let core = &scenario.core;
     let name = format!("core.{}", direction.name());
-    let link = Link::new(name, (Owner::Core, direction), core.rate?, &core.framing);
-    Some(Serializer::new(layout.add(link), core.rate?, core.buffer, &core.framing))
+    let link = layout.add(name, (Owner::Core, direction), core.rate?, &core.framing);
+    Some(Serializer::new(link, core.rate?, core.buffer, &core.framing))
 }
 
 impl Element {
@@ -207,7 +207,7 @@ impl<'a> Builder<'a> {
         buffer: Buffer,
         framing: &Framing,
     ) -> Element {
-        let link = self.layout.add(Link::new(name, place, rate, framing));
+        let link = self.layout.add(name, place, rate, framing);
         self.install(Serializer::new(link, rate, buffer, framing))
     }
 
@@ -225,7 +225,7 @@ impl<'a> Builder<'a> {
         let (circuits, flow_groups) = (&subscriber.circuits, &subscriber.flow_groups());
         let stages =
             Stages::new(line, Setting { framer, circuits, flow_groups, random: random.fork() });
-        let link = self.layout.add(Link::new(name, (owner, direction), line.rate, framing));
+        let link = self.layout.add(name, (owner, direction), line.rate, framing);
         let index = self.network.transmitters.len();
         let medium = match owner {
             Owner::Line(_) if !self.network.shared.is_empty() => {

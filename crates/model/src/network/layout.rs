@@ -26,17 +26,6 @@ pub struct Link {
     pub direction: Direction,
 }
 
-impl Link {
-    pub(super) fn new(
-        name: String,
-        (owner, direction): (Owner, Direction),
-        rate: Rate,
-        framing: &Framing,
-    ) -> Self {
-        Self { name, rate, usable: framing.usable(rate), owner, direction }
-    }
-}
-
 /// Whose a link is. A subscriber goes by its index in the scenario.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Owner {
@@ -61,8 +50,14 @@ impl Layout {
         Network::new(scenario).1
     }
 
-    pub(super) fn add(&mut self, link: Link) -> LinkId {
-        self.links.push(link);
+    pub(super) fn add(
+        &mut self,
+        name: String,
+        (owner, direction): (Owner, Direction),
+        rate: Rate,
+        framing: &Framing,
+    ) -> LinkId {
+        self.links.push(Link { name, rate, usable: framing.usable(rate), owner, direction });
         LinkId(self.links.len() - 1)
     }
 }

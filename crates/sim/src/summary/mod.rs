@@ -20,7 +20,7 @@ pub fn summarise(simulation: &mut Simulation, readings: &[Reading]) -> Results {
         .links
         .iter()
         .zip(readings)
-        .map(|(link, &reading)| link_result(simulation.now, link, reading))
+        .map(|(link, &reading)| link_result(simulation.now(), link, reading))
         .collect();
     let totals: Vec<_> =
         (0..simulation.flow_count()).map(|index| simulation.tally(index)).collect();
@@ -39,7 +39,7 @@ pub fn summarise(simulation: &mut Simulation, readings: &[Reading]) -> Results {
         format: FORMAT,
         version: crate::VERSION.into(),
         seed: simulation.scenario.seed,
-        simulated_s: simulation.now.as_secs(),
+        simulated_s: simulation.now().as_secs(),
         segments_delivered: totals.iter().map(|total| total.delivered_segments).sum(),
         fairness_down: fairness(Direction::Down),
         fairness_up: fairness(Direction::Up),
@@ -56,9 +56,10 @@ pub fn summarise(simulation: &mut Simulation, readings: &[Reading]) -> Results {
 /// billions, so past a fraction of a second's worth of draws they are counted from their means.
 fn count_waiting_transfers(simulation: &mut Simulation) {
     let (mut draws_left, warmup_end) = (10_000_000, Time::ZERO + simulation.scenario.warmup);
+    let now = simulation.now();
     for flow in simulation.islands.iter_mut().flat_map(|island| &mut island.hosts.flows) {
         let Source::Repeated(repeats) = &mut flow.source else { continue };
-        let end = simulation.now.min(flow.stop);
+        let end = now.min(flow.stop);
         while draws_left > 0 && repeats.arrivals.deadline() < end {
             repeats.take_arrival(warmup_end);
             draws_left -= 1;
@@ -74,7 +75,7 @@ fn window(simulation: &Simulation, index: usize) -> (Time, Time) {
     let flow = simulation.flow(index);
     (
         flow.start.max(Time::ZERO + simulation.scenario.warmup),
-        flow.ended.map_or(simulation.now, |(end, _)| end),
+        flow.ended.map_or(simulation.now(), |(end, _)| end),
     )
 }
 
