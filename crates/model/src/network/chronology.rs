@@ -2,7 +2,7 @@
 //!
 //! A comparison sort would cost more per packet the more subscribers there are, and is a seventh of
 //! a run with ten. Arrivals spread over their window, so dealing them into as many buckets leaves
-//! few out of order (Knuth, TAOCP §5.2.1, multiple list insertion).
+//! few out of order, and insertion mends those.
 
 use crate::units::Span;
 
