@@ -291,3 +291,34 @@ fn a_healthy_pon_is_not_failed_for_its_fragments_or_its_small_buffer() {
         assert_ne!(verdict, Verdict::Missed, "{allocation}");
     }
 }
+
+/// What is true of each follows from its settings: `verdicts --show SEED` prints them.
+#[test]
+fn generated_lines_that_are_hard_to_read_get_no_wrong_verdict() {
+    let among_others = [800_074, 1_000_577, 1_001_425, 1_004_501, 1_004_790, 1_005_400];
+    let rises_unseen = [1_400_614];
+    let (small_ont_buffers, slow) = ([1_100_856, 1_101_010], [800_548, 800_914, 1_100_062]);
+    let mut verdicts = Verdicts::default();
+    for seed in among_others.into_iter().chain(small_ont_buffers).chain(slow).chain(rises_unseen) {
+        let line = Sold::draw(seed);
+        verdicts.add(&line, &line.measure(&line.settings()).unwrap());
+    }
+    for check in [&verdicts.right, &verdicts.no_policer, &verdicts.in_time] {
+        assert!(check.missed_seeds.is_empty() && check.tally.of > 0, "{verdicts}");
+    }
+}
+
+#[test]
+fn a_limit_on_udp_does_not_excuse_a_line_that_tcp_fills() {
+    let policer = "policer = { rate = '10 Mb/s', burst = '100 kB', match.protocol = 'udp' }";
+    let input = download(&format!("rate = '40 Mb/s', buffer = '30 ms', {policer}"));
+    let (verdict, down) = judge(&input, "60M/20M", Down);
+    assert_eq!((verdict, causes(&down)[0]), (Verdict::Missed, Cause::UdpLimit));
+}
+
+#[test]
+fn framing_does_not_excuse_a_policer_on_a_faster_line() {
+    let policer = "policer = { rate = '20 Mb/s', burst = '15 MB' }";
+    let input = download(&format!("rate = '30 Mb/s', buffer = '30 ms', {policer}"));
+    assert_eq!(judge(&input, "23M/20M", Down).0, Verdict::Missed);
+}

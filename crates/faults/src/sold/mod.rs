@@ -1,6 +1,7 @@
 //! Random lines with random contracts, on which `measure` is scored.
 //!
-//! What a line holds follows from its settings by arithmetic, so no run is needed to know it.
+//! What a line holds follows from its settings by arithmetic. Only what neighbours leave of it needs
+//! a run.
 
 mod kinds;
 mod score;

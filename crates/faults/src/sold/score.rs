@@ -8,21 +8,29 @@ use linelab_model::cause::Cause;
 use linelab_model::config::Direction;
 use linelab_model::framing::Coding;
 use linelab_page::Table;
+use linelab_scenario::Override;
 
 use super::{FULL_LINE, Sold};
+use crate::draft::{rate, time, word};
 use crate::line::DEFAULT_PIPE_BYTES;
 use crate::{Check, Tally};
 
 /// A flow that gets this share of what the line allows has not been harmed by a fault.
 const UNHARMED: f64 = 0.85;
+/// Of a full UDP datagram over IPv6.
+const MIN_PAYLOAD_SHARE: f64 = 1452.0 / 1500.0;
 const MAX_OVERHEAD_ERROR_BYTES: u32 = 2;
 
 #[derive(Default)]
 pub struct Verdicts {
     /// Of the directions that are `met` or `missed`.
     pub right: Check,
+    /// Of the directions that are `missed`: only the neighbours' load keeps them below the figure.
+    pub crowded_out: Tally,
     /// Of the lines with a steady rate and no other traffic.
     pub conclusive: Check,
+    /// Of those, the ones that the home's own port or Wi-Fi does not slow.
+    pub conclusive_by_cable: Tally,
     /// Of those, the ones on which nothing hides the line's rate from a test.
     pub conclusive_in_sight: Check,
     pub first_cause: Check,
@@ -53,6 +61,21 @@ impl Sold {
         }
     }
 
+    /// Whether the neighbours leave even a flood less than the figure. The ISP then fails the
+    /// contract, though the line itself would hold it.
+    fn is_crowded_out(&self, way: Direction, ruling: &Ruling) -> bool {
+        let (direction, bps) = (word(way.name()), rate(2.0 * self.truth(way).bps[1]));
+        let flood = format!("[{{ type = \"udp\", direction = {direction}, rate = {bps} }}]");
+        let sets =
+            [Override::new("duration", time(20.0)), Override::new("subscriber.home.flow", flood)];
+        let scenario = self.source().resolve(&sets).expect("any line can take a flow");
+        let flooded_bps = || {
+            let results = linelab_sim::run(&scenario).expect("a run with a duration ends");
+            results.flows[0].goodput_bps.unwrap_or(0.0) / MIN_PAYLOAD_SHARE
+        };
+        scenario.subscribers.len() > 1 && flooded_bps() < ruling.required_bps
+    }
+
     fn accepts_cause(&self, result: &Measurement) -> bool {
         let (truth, Some(way)) = (self.truth(self.way), result.way(self.way)) else { return false };
         let causes = || way.causes.iter().map(|it| it.cause);
@@ -79,8 +102,15 @@ impl Sold {
 impl Verdicts {
     pub fn add(&mut self, sold: &Sold, result: &Measurement) {
         for (way, ruling) in result.contract.iter().flat_map(|it| it.rulings()) {
-            if ruling.verdict != Verdict::Inconclusive {
-                self.right.add(sold.seed, sold.bears_out(way, ruling));
+            if ruling.verdict == Verdict::Inconclusive {
+                continue;
+            }
+            let (is_missed, holds) =
+                (ruling.verdict == Verdict::Missed, sold.bears_out(way, ruling));
+            let is_crowded_out = is_missed && !holds && sold.is_crowded_out(way, ruling);
+            self.right.add(sold.seed, holds || is_crowded_out);
+            if is_missed {
+                self.crowded_out.add(is_crowded_out);
             }
         }
         for (_, way) in result.ways().filter(|it| !sold.truth(it.0).has_policer) {
@@ -93,6 +123,9 @@ impl Verdicts {
         let is_conclusive = result.verdict != Some(Verdict::Inconclusive);
         if sold.is_steady() {
             self.conclusive.add(sold.seed, is_conclusive);
+            if !matches!(sold.truth(sold.way).causes, [Cause::LanPort | Cause::Wifi]) {
+                self.conclusive_by_cable.add(is_conclusive);
+            }
             if !sold.is_hidden {
                 self.conclusive_in_sight.add(sold.seed, is_conclusive);
             }
@@ -112,7 +145,9 @@ impl Display for Verdicts {
             table.row([kind.into(), conclusive.to_string().into(), cause.to_string().into()]);
         }
         writeln!(f, "{table}\n`met` or `missed` is right: {}", self.right)?;
+        writeln!(f, "`missed` through the neighbours' load alone: {}", self.crowded_out)?;
         writeln!(f, "Steady lines with a verdict: {}", self.conclusive.tally)?;
+        writeln!(f, "Those that the home does not slow: {}", self.conclusive_by_cable)?;
         writeln!(f, "Those that a test can fill: {}", self.conclusive_in_sight)?;
         writeln!(f, "First cause right: {}", self.first_cause)?;
         writeln!(f, "Over within 60 s, at up to 100 ms: {}", self.in_time)?;

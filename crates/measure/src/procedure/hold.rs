@@ -21,10 +21,12 @@ pub struct Hold {
     pub held_s: f64,
     pub spent_s: f64,
     pub is_deep: bool,
-    /// The last load was cut short, and what it left in the queue is still there.
+    /// The last load was cut short, and the next follows with no time for a queue to drain.
     pub is_chained: bool,
-    /// When the last load's last datagram arrived.
-    pub ended_s: f64,
+    /// It left a queue. Without one, a late first datagram has only met a grant or a policer.
+    pub has_backlog: bool,
+    /// When each load's last datagram arrived.
+    ends_s: Vec<f64>,
     /// The first delay of the last load that began on an empty queue.
     base_delay_s: f64,
 }
@@ -47,7 +49,7 @@ pub fn deep_factor(bps: f64) -> f64 {
 impl Hold {
     /// Counts the load's delays from an empty queue, though it may have begun behind a full one.
     pub fn rebased(&self, mut load: Delivery) -> Delivery {
-        if self.is_chained {
+        if self.is_chained && self.has_backlog {
             let shift_s = (load.first_delay_s - self.base_delay_s).max(0.0);
             load.first_delay_s -= shift_s;
             load.queue_s += shift_s;
@@ -65,7 +67,30 @@ impl Hold {
     }
 
     pub fn course(&self, random: f64, precision: f64) -> Option<Course> {
-        Course::of(self.loads.iter(), random, precision)
+        let course = Course::of(self.loads.iter(), random, precision)?;
+        Some(Course { rose: course.rose || self.rose_between_loads(&course, random), ..course })
+    }
+
+    /// Whether, once the line was down to its level, more passed than a bucket can have earned.
+    fn rose_between_loads(&self, course: &Course, random: f64) -> bool {
+        let most_bps = course.level_bps * (1.0 + 2.0 * course.noise);
+        let is_level = |block: &Block| block.is_full(random) && block.bps <= most_bps;
+        let ends_level = |load: &Delivery| smoothed(&load.blocks).last().is_some_and(is_level);
+        let Some(first) = self.loads.iter().position(ends_level) else { return false };
+        let mut bits = 0.0;
+        self.loads.iter().zip(&self.ends_s).skip(first + 1).any(|(load, end_s)| {
+            bits += load.blocks.iter().map(|it| it.bps * it.seconds).sum::<f64>();
+            bits > most_bps * (end_s - self.ends_s[first] + SETTLED_S)
+        })
+    }
+
+    pub fn end_load(&mut self, at_s: f64) {
+        self.ends_s.resize(self.loads.len(), at_s);
+    }
+
+    /// When the last load's last datagram arrived.
+    pub fn ended_s(&self) -> f64 {
+        self.ends_s.last().copied().unwrap_or(0.0)
     }
 
     /// The state of the line at the end of the last load.

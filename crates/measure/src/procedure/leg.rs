@@ -187,7 +187,22 @@ impl Leg {
     }
 
     pub fn is_cut_by_cap(&self, context: &Context) -> bool {
-        self.is_capped && self.hold.held_s < 0.9 * context.hold_s
+        self.is_capped && self.is_hold_short(context)
+    }
+
+    pub fn is_cut_by_time(&self, context: &Context) -> bool {
+        self.must_hurry(context) && self.is_hold_short(context)
+    }
+
+    fn is_hold_short(&self, context: &Context) -> bool {
+        self.hold.held_s < 0.9 * context.hold_s
+    }
+
+    /// A second hold has only the time that is left, unless its length was asked for, or the server
+    /// is so far that no test is over in time.
+    pub fn must_hurry(&self, context: &Context) -> bool {
+        let Context { settings, idle, .. } = context;
+        self.searched_again && settings.hold.is_none() && !settings.quick && idle.least_s < 0.2
     }
 
     pub fn is_check_lossy(&self) -> bool {
@@ -312,7 +327,7 @@ impl Leg {
     /// What a bucket that was empty at the end of the hold has at `until_s`.
     pub fn credit_bytes(&self, until_s: f64) -> f64 {
         let bps = self.overload.as_ref().map_or(0.0, |load| load.run.delivered_bps);
-        self.arrivals.credit_bytes(bps, self.hold.ended_s, until_s)
+        self.arrivals.credit_bytes(bps, self.hold.ended_s(), until_s)
     }
 
     /// One flow's rate is the first estimate: capacity is no less (the paper's equation 1).
@@ -377,7 +392,7 @@ impl Leg {
             self.arrivals.add(record, 1.0);
         }
         if self.stage == Stage::Overload {
-            self.hold.ended_s = self.arrivals.end_s();
+            self.hold.end_load(self.arrivals.end_s());
         }
         Ok(())
     }
@@ -477,6 +492,8 @@ impl Leg {
         self.obstacle = obstacle;
         self.udp_runs.push(load.run.clone());
         self.hold.spent_s += (record.finished - record.started).as_secs();
+        self.hold.has_backlog = (load.blocks.last())
+            .is_none_or(|block| block.queue_s > self.least_queue_s(block.bps, context));
         self.hold.add(load, random);
         self.hold.is_chained = is_cut && better.is_some();
     }

@@ -53,11 +53,13 @@ impl Sizes {
         self.timings.first().map_or(capacity_bps, |first| 8.0 * f64::from(size) / first.1)
     }
 
-    /// `full` is the size for which the capacity is known.
-    pub fn next_size(&self, full: u16, capacity_bps: f64) -> Option<u16> {
+    /// `full` is the size for which the capacity is known. The line may pass no more than
+    /// `packet_rate`, however small they are.
+    pub fn next_size(&self, full: u16, capacity_bps: f64, packet_rate: f64) -> Option<u16> {
         match self.timings[..] {
             [] => {
-                let least = (capacity_bps / 8.0 / MAX_PACKET_RATE).clamp(120.0, 600.0) as u16;
+                let least = capacity_bps / 8.0 / packet_rate.min(MAX_PACKET_RATE);
+                let least = least.clamp(120.0, 600.0) as u16;
                 let cells = full.saturating_sub(least) / CELL;
                 (cells >= 6).then(|| full - cells * CELL)
             }

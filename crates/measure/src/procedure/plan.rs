@@ -17,6 +17,8 @@ use crate::wire::{Load, Tcp, Traffic, Udp};
 const MIN_PACKETS: f64 = 16.0;
 /// An overload that the data cap makes shorter than this gives only a doubtful figure.
 const MIN_OVERLOAD_S: f64 = 0.25;
+/// A rate that has just changed shows its new level in this time.
+const LEAST_HOLD_S: f64 = 1.8;
 /// What a new flow sends at once (RFC 6928), paced or not.
 const FIRST_FLIGHT_PACKETS: f64 = 10.0;
 /// From here on a second holds so many packets that loads are shortened, to save data.
@@ -115,7 +117,8 @@ impl Leg {
         let is_outdone = single_bps > Some(ABOVE * level.bps);
         let random = self.random_loss();
         let is_check_short = self.check.as_ref().is_some_and(|it| it.is_short(0.99, random))
-            && self.half_rate.is_some();
+            && self.half_rate.is_some()
+            || level.check_waits();
         let is_suspect = is_short || is_outdone || level.was_busy() || level.drops_excess();
         let is_policed = level.drops_excess() && level.has_spent_burst();
         let has_holes = level.holes() > Some(0.01) && level.grant_period_s().is_none();
@@ -126,7 +129,8 @@ impl Leg {
             let most_bps = reading.at_most_bps * largest_factor(self.packet_bytes, level.bps);
             is_short && bps <= most_bps && settings.layer == Layer::Ip && settings.framing.is_none()
         });
-        let size = (self.sizes.next_size(self.packet_bytes, reading.sustained_bps))
+        let size = (self.sizes)
+            .next_size(self.packet_bytes, reading.sustained_bps, level.most_packet_rate())
             .filter(|_| is_plain && (settings.find_overhead || may_be_framing));
         let size = |is_due: bool| size.and_then(|size| wanted(Stage::Size(size), is_due));
         (wanted(
@@ -153,7 +157,10 @@ impl Leg {
         // A long queue kept the line full after the one flow had ended.
         let drained_s =
             self.single.as_ref().map_or(0.0, |it| (it.drain_s - context.gap_s()).max(0.0));
-        let left_s = context.hold_s - self.hold.held_s - drained_s.min(context.hold_s / 2.0);
+        let mut left_s = context.hold_s - self.hold.held_s - drained_s.min(context.hold_s / 2.0);
+        if self.must_hurry(context) {
+            left_s = left_s.min(self.left_s - context.checks_s());
+        }
         let course = self.course(context);
         let is_open = self.hold.is_chained
             || self.obstacle == Some(Obstacle::Unsettled)
@@ -163,7 +170,7 @@ impl Leg {
         let has_time = self.hold.spent_s < 1.25 * context.hold_s + 1.0 && !is_late
             || self.hold.is_chained && self.hold.loads.len() < 64;
         (has_time && (left_s > 0.3 || is_open)).then_some(left_s.max(if is_open {
-            1.8
+            LEAST_HOLD_S
         } else {
             1.2
         }))
@@ -180,7 +187,8 @@ impl Leg {
     }
 
     fn overload(&mut self, context: &Context) -> Option<Wish> {
-        let busy_s = self.hold_left_s(context).unwrap_or(context.hold_s);
+        let whole_s = if self.must_hurry(context) { LEAST_HOLD_S } else { context.hold_s };
+        let busy_s = self.hold_left_s(context).unwrap_or(whole_s);
         let mut rate_bps = self.hold.offer_bps?;
         let latest = self.hold.latest();
         let mut factor = latest.map(|it| rate_bps / it.bps);
@@ -263,7 +271,7 @@ impl Leg {
                 // A borrowing policer drops until its debt is paid.
                 let debt_s =
                     bucket.filter(|it| it.is_policer).map_or(0.0, |it| 8.0 * it.bytes / load_bps);
-                let rest_s = debt_s.min(3.0).min(left.seconds - 2.0).max(0.0);
+                let rest_s = debt_s.min(3.0).min(left.seconds - context.checks_s()).max(0.0);
                 (Wish { rest_s, ..wish(rate, if settings.quick { 0.7 } else { 1.0 }, 60.0) }, 0.5)
             }
             Stage::Loss => {
@@ -296,7 +304,12 @@ impl Leg {
         let packet_s = udp.packet_bits() / udp.rate_bps as f64;
         let is_brief =
             matches!(self.stage, Stage::Check(_) | Stage::Loss) && wish.rate_bps >= FAST_BPS;
-        let longest_s = if matches!(self.stage, Stage::Size(_)) { 1.5 } else { 4.0 };
+        let longest_s = match self.stage {
+            Stage::Size(_) => 1.5,
+            Stage::Check(_) => (left.seconds - wish.rest_s - context.checks_s()).min(4.0),
+            Stage::Loss => (left.seconds - context.gap_s()).min(4.0),
+            _ => 4.0,
+        };
         let wanted_s = (wish.seconds * if is_brief { 0.6 } else { 1.0 })
             .max((wish.packets * packet_s).min(longest_s));
         let is_optional = match self.stage {
@@ -373,11 +386,12 @@ impl Leg {
             let seconds =
                 1.2 + if level.drops_excess() { 14.0 } else { 8.0 } * context.idle.least_s;
             let is_urgent = self.hold_left_s(context).is_some();
-            if left.seconds < 0.7 * seconds && !is_urgent {
+            let left_s = left.seconds - if self.check.is_none() { context.checks_s() } else { 0.0 };
+            if left_s < 0.7 * seconds && !is_urgent {
                 return None;
             }
             let pace_bps = factor * level.bps * self.payload_share(context) / f64::from(flows);
-            (Some(pace_bps as u64), if is_urgent { seconds } else { seconds.min(left.seconds) })
+            (Some(pace_bps as u64), if is_urgent { seconds } else { seconds.min(left_s) })
         } else if left.seconds < 0.85 * context.hold_s {
             self.skipped.push("There is no time left for TCP to keep the line full.".into());
             return None;

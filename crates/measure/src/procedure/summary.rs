@@ -25,8 +25,8 @@ pub fn way(leg: &Leg, reverse: Option<&Leg>, context: &Context) -> (Way, Option<
     way.tcp_limit_bps = tcp_limit_bps(&way, context);
     way.sustained_margins = reading.as_ref().map(|it| {
         let least_bps = way.tcp_limit_bps.unwrap_or(it.at_least_bps);
-        let below =
-            if leg.is_cut_by_cap(context) { 1.0 } else { 1.0 - least_bps / it.sustained_bps };
+        let is_cut = leg.is_cut_by_cap(context) || leg.is_cut_by_time(context);
+        let below = if is_cut { 1.0 } else { 1.0 - least_bps / it.sustained_bps };
         [Some(below), Some(it.at_most_bps / it.sustained_bps - 1.0).filter(|it| it.is_finite())]
     });
     way.hints = hints(leg, level.as_ref(), reading.as_ref(), queue, context);

@@ -94,19 +94,6 @@ impl Trial<'_> {
     pub fn ruling(&self) -> Option<Ruling> {
         let contract @ [sold_bps, required_bps] = self.context.contract_bps(self.leg.direction)?;
         let figure = self.compared(contract);
-        let mut reason = format!(
-            "The {} is {}{}, against {} ({} less {})",
-            figure.layer.name(),
-            if self.way.capacity_held_by.is_some_and(|it| it != Obstacle::DataCap) {
-                "at least "
-            } else {
-                ""
-            },
-            figure.measured_bps.map_or("unknown".into(), rate),
-            rate(required_bps),
-            rate(sold_bps),
-            percent(self.context.settings.tolerance.0),
-        );
         let is_reached = figure.at_least_bps >= required_bps;
         let doubt = match self.way.capacity_held_by {
             // So short a test may have seen no more than a policer's first burst.
@@ -119,6 +106,16 @@ impl Trial<'_> {
             (None, true) => Verdict::Met,
             (None, false) => Verdict::Missed,
         };
+        let is_held_back = self.way.capacity_held_by.is_some_and(|it| it != Obstacle::DataCap);
+        let mut reason = format!(
+            "The {} is {}{}, against {} ({} less {})",
+            figure.layer.name(),
+            if is_held_back && verdict != Verdict::Missed { "at least " } else { "" },
+            figure.measured_bps.map_or("unknown".into(), rate),
+            rate(required_bps),
+            rate(sold_bps),
+            percent(self.context.settings.tolerance.0),
+        );
         reason += &match (doubt, self.way.held_s) {
             (Some(doubt), _) => format!(", but {doubt}."),
             (None, Some(held_s)) if is_reached => format!(", and was held for {}.", time(held_s)),
@@ -149,6 +146,10 @@ impl Trial<'_> {
         })
     }
 
+    fn sold_bps(&self) -> f64 {
+        self.context.contract_bps(self.leg.direction).map_or(f64::INFINITY, |it| it[0])
+    }
+
     fn has(&self, cause: Cause) -> bool {
         self.way.causes.iter().any(|it| it.cause == cause)
     }
@@ -168,6 +169,12 @@ impl Trial<'_> {
                 "the data cap ended the load after {held}, which a boost can outlast. Raise the cap, or accept that with --quick"
             ));
         }
+        if self.leg.is_cut_by_time(self.context) {
+            return Some(format!(
+                "the line was full for only {}, which a boost can outlast. Test again with --hold",
+                time(self.way.held_s.unwrap_or(0.0))
+            ));
+        }
         let tcp_bps = self.way.tcp_limit_bps.filter(|&bps| bps < required_bps)?;
         Some(format!("that is with UDP: TCP loses packets above {}", rate(tcp_bps)))
     }
@@ -181,9 +188,10 @@ impl Trial<'_> {
             "this host is on a wireless link. Test by cable".into()
         } else if self.has(Cause::LanPort) {
             "that is all that an Ethernet port of its speed carries. Test from a faster port".into()
-        } else if way.udp_limit_bps.is_some() {
+        } else if way.udp_limit_bps.is_some() && may_reach {
             "UDP is limited, and TCP shows only a lower bound".into()
-        } else if let Some(obstacle) = way.capacity_held_by {
+        } else if let Some(obstacle) = way.capacity_held_by.filter(|_| way.udp_limit_bps.is_none())
+        {
             match obstacle {
                 Obstacle::SharedLoad => {
                     "other traffic shares the path. Test again when it is quiet".into()
@@ -249,13 +257,22 @@ impl Trial<'_> {
         let most = match self.framing_factor() {
             Some(factor) if self.way.overhead.is_some_and(|it| it.bytes < 4) => factor,
             Some(factor) => factor * unseen,
-            None => largest_factor(self.leg.packet_bytes, figure.at_most_bps),
+            // Ahead of a policer, the line has passed more than was sold.
+            None if self.way.policer.is_some() && self.way.hints.peak_bps > self.sold_bps() => 1.0,
+            None => {
+                // A burst, or the other direction, may show the line to be too fast for ATM.
+                let seen_bps = self.way.hints.peak_bps.max(self.reverse_bps.unwrap_or(0.0));
+                largest_factor(self.leg.packet_bytes, figure.at_most_bps.max(seen_bps))
+            }
         };
         if figure.layer == Layer::Line {
             return (figure.at_most_bps * unseen >= required_bps)
                 .then(|| "a line code that no test can see may take the difference".into());
         }
-        (self.allows_for_framing() && figure.at_most_bps * most >= required_bps).then(|| {
+        // The tolerance is there for light framing, which then excuses only a line sold by its rate.
+        let is_light = most * (1.0 - USUAL_TOLERANCE.0) <= PTM;
+        let least_bps = if is_light { SYNC_RATE * self.sold_bps() } else { required_bps };
+        (self.allows_for_framing() && figure.at_most_bps * most >= least_bps).then(|| {
             match self.way.line_rate_bps {
                 Some(bps) => format!(
                     "with {} the line rate is {}. Ask at which layer the contract counts, and give it as --layer",

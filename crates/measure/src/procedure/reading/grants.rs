@@ -1,0 +1,48 @@
+//! The signs of an upstream that sends only when it is granted time.
+
+use linelab_model::config::Direction;
+
+use super::Level;
+use crate::measurement::Purpose;
+use crate::procedure::leg::Leg;
+
+impl Level<'_> {
+    /// The time between grants, if the idle upstream's delay ranges as it does under them.
+    pub fn idle_grant_s(&self) -> Option<f64> {
+        Some(self.context.spread_s(Direction::Up))
+            .filter(|it| self.leg.direction == Direction::Up && (4e-5..0.02).contains(it))
+    }
+
+    /// The same, if the load came in bunches too.
+    pub fn grant_period_s(&self) -> Option<f64> {
+        // Where each bunch ends in a loss, the gaps within it are even, but shorter than at the sender.
+        let is_hastened = self.load.idle_share().is_some_and(|idle| {
+            self.load.load_bps > 1.2 * (1.0 - idle) * self.load.udp.rate_bps as f64
+        });
+        let is_bunched =
+            is_hastened || self.load.unevenness(self.context.noise_s() / 2.0) > Some(0.15);
+        self.idle_grant_s().filter(|_| is_bunched || self.overflows_under_grants())
+    }
+
+    /// An even stream just below the rate loses packets, as one at half of it does not. A bucket would
+    /// pass both. This shows also where a load is too slow to come in bunches.
+    pub(super) fn overflows_under_grants(&self) -> bool {
+        let Leg { udp_runs, half_rate, .. } = self.leg;
+        let check = udp_runs.iter().find(|it| it.purpose == Purpose::Check);
+        let losses = check.zip(half_rate.as_ref()).map(|(check, half)| (check.loss, half.run.loss));
+        losses.is_some_and(|(near, half)| near > 0.005 && near > 4.0 * half)
+            && self.idle_grant_s().is_some()
+            && self.drops_excess()
+    }
+
+    pub(super) fn starves_under_grants(&self) -> bool {
+        self.drops_excess() && self.grant_period_s().is_some()
+    }
+
+    /// Under grants, a buffer that counts packets passes only its size in each cycle of report and
+    /// grant. Small packets keep well below that.
+    pub fn most_packet_rate(&self) -> f64 {
+        let held = self.load.queue_s / self.packet_s();
+        self.idle_grant_s().map_or(f64::INFINITY, |period_s| held / (5.0 * period_s))
+    }
+}
