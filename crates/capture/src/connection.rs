@@ -2,7 +2,7 @@
 
 use std::net::SocketAddr;
 
-use crate::headers::Segment;
+use crate::headers::{Host, Segment};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Flags(u8);
@@ -62,9 +62,12 @@ pub struct Connection {
 }
 
 pub struct End {
-    pub address: SocketAddr,
+    pub host: Host,
+    pub port: u16,
     pub syn: Option<Syn>,
     has_finished: bool,
+    /// How many of the records are its data.
+    pub data_records: usize,
     /// The least time from a packet's passing the capture toward this end to its answer's.
     pub answer_s: Option<f64>,
     /// Of the queueing that its data met so far, the part that was the ACKs'.
@@ -83,12 +86,20 @@ pub struct Syn {
     unanswered_s: Option<f64>,
 }
 
+impl End {
+    pub fn address(&self) -> SocketAddr {
+        SocketAddr::new(self.host.ip(), self.port)
+    }
+}
+
 impl Connection {
-    pub fn new(number: u64, client: SocketAddr, server: SocketAddr) -> Self {
-        let end = |address| End {
-            address,
+    pub fn new(number: u64, client: (Host, u16), server: (Host, u16)) -> Self {
+        let end = |(host, port)| End {
+            host,
+            port,
             syn: None,
             has_finished: false,
+            data_records: 0,
             answer_s: None,
             ack_part: 0.0,
             resume: None,
@@ -99,8 +110,8 @@ impl Connection {
 
     /// The end that sent a segment of this connection.
     pub fn source(&self, segment: &Segment) -> usize {
-        let client = self.ends[0].address;
-        usize::from(client.port() != segment.ports[0] || client.ip() != segment.hosts[0])
+        let client = &self.ends[0];
+        usize::from(client.port != segment.ports[0] || client.host != segment.hosts[0])
     }
 
     /// Whether the segment opens a new connection on the same ports.
@@ -114,11 +125,11 @@ impl Connection {
     }
 
     pub fn add(&mut self, time_s: f64, segment: &Segment) {
-        let from = self.source(segment);
+        let (from, rare) = (self.source(segment), segment.rare.as_deref());
         let record = Record { time_s, end: from as u8, ..segment.record };
         if record.has(Flags::SYN) {
-            let Segment { mss, window_shift, lacks_options, .. } = *segment;
-            let unanswered_s = Some(time_s);
+            let (mss, window_shift) = rare.map_or((None, None), |it| (it.mss, it.window_shift));
+            let (lacks_options, unanswered_s) = (segment.lacks_options, Some(time_s));
             self.ends[from].syn =
                 Some(Syn { seq: record.seq, mss, window_shift, lacks_options, unanswered_s });
         }
@@ -138,7 +149,16 @@ impl Connection {
             self.records.reserve_exact(2 + self.records.len() / 2);
         }
         self.records.push(record);
-        self.sacks.extend(&segment.sacks[..record.sacks.into()]);
+        self.ends[from].data_records += usize::from(record.payload > 0);
+        if let Some(rare) = rare {
+            self.sacks.extend(&rare.sacks);
+        }
+    }
+
+    pub fn clear(&mut self) {
+        self.records.clear();
+        self.sacks.clear();
+        self.ends.iter_mut().for_each(|end| end.data_records = 0);
     }
 
     pub fn close(&mut self) {

@@ -1,15 +1,16 @@
 //! From a frame to its TCP segment. Lengths come from the headers, since captures cut payloads.
 
-use std::net::IpAddr;
+use std::net::{IpAddr, Ipv4Addr, Ipv6Addr};
 
 use etherparse::{
     EtherType, Ethernet2HeaderSlice, IpNumber, LaxIpSlice, SingleVlanHeaderSlice, TcpHeader,
-    TcpHeaderSlice, TcpOptionElement, TcpOptionReadError, TcpOptionsIterator,
+    TcpHeaderSlice,
 };
 use pcap_file::DataLink;
 
 use crate::connection::{Flags, Record};
 use crate::container::Frame;
+use crate::options::{self, RareOptions};
 
 const PPPOE_SESSION: EtherType = EtherType(0x8864);
 const MPLS: EtherType = EtherType(0x8847);
@@ -22,21 +23,42 @@ const NOT_IP: &str = "not IP";
 
 pub enum Content {
     Tcp(Segment),
-    Ip { protocol: &'static str, hosts: [IpAddr; 2], bytes: u32 },
+    Ip { protocol: &'static str, hosts: [Host; 2], bytes: u32 },
     Other(&'static str),
     UnknownLink,
 }
 
 /// Of `hosts` and `ports`, the source's comes first.
 pub struct Segment {
-    pub hosts: [IpAddr; 2],
+    pub hosts: [Host; 2],
     pub ports: [u16; 2],
     pub record: Record,
-    pub sacks: [(u32, u32); 4],
-    pub mss: Option<u16>,
-    pub window_shift: Option<u8>,
+    pub rare: Option<Box<RareOptions>>,
     /// The capture cut some options off.
     pub lacks_options: bool,
+}
+
+/// An address in two aligned words, which are copied and compared far faster than an [`IpAddr`].
+/// IPv4's is mapped (RFC 4291 §2.5.5.2).
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct Host(u64, u64);
+
+impl From<Ipv6Addr> for Host {
+    fn from(address: Ipv6Addr) -> Self {
+        Self((address.to_bits() >> 64) as u64, address.to_bits() as u64)
+    }
+}
+
+impl From<Ipv4Addr> for Host {
+    fn from(address: Ipv4Addr) -> Self {
+        Self(0, 0xffff << 32 | u64::from(address.to_bits()))
+    }
+}
+
+impl Host {
+    pub fn ip(self) -> IpAddr {
+        Ipv6Addr::from_bits(u128::from(self.0) << 64 | u128::from(self.1)).to_canonical()
+    }
 }
 
 pub fn parse(frame: &Frame) -> Content {
@@ -129,7 +151,14 @@ fn transport(packet: &[u8], uncaptured: usize) -> Result<Content, Content> {
     };
     // Offload packets may leave the length to the card, or be too long for the field.
     let length = if stated == 0 { packet.len() + uncaptured } else { stated }.min(MAX_PACKET_BYTES);
-    let hosts = [ip.source_addr(), ip.destination_addr()];
+    let hosts = match &ip {
+        LaxIpSlice::Ipv4(it) => {
+            [it.header().source_addr().into(), it.header().destination_addr().into()]
+        }
+        LaxIpSlice::Ipv6(it) => {
+            [it.header().source_addr().into(), it.header().destination_addr().into()]
+        }
+    };
     let other = |protocol| Content::Ip { protocol, hosts, bytes: length as u32 };
     match ip.payload_ip_number() {
         _ if ip.is_fragmenting_payload() => return Err(other("IP fragments")),
@@ -155,7 +184,11 @@ fn transport(packet: &[u8], uncaptured: usize) -> Result<Content, Content> {
     };
     let (tcp_bytes, headers) = (tcp.slice().len(), header_bytes + tcp.slice().len());
     let payload = length.checked_sub(headers).ok_or(Content::Other("malformed TCP"))?;
+    let options = captured.get(TcpHeader::MIN_LEN..tcp_bytes.min(captured.len()));
+    let (stamps, rare) = options::read(options.unwrap_or_default());
+    let (stamp, echo) = stamps.unwrap_or_default();
     let flags = Flags::NONE
+        .with(Flags::STAMPED, stamps.is_some())
         .with(Flags::SYN, tcp.syn())
         .with(Flags::ACK, tcp.ack())
         .with(Flags::FIN, tcp.fin())
@@ -166,68 +199,16 @@ fn transport(packet: &[u8], uncaptured: usize) -> Result<Content, Content> {
         seq: tcp.sequence_number(),
         ack: tcp.acknowledgment_number(),
         payload: payload as u32,
+        stamp,
+        echo,
         window: tcp.window_size(),
+        sacks: rare.as_ref().map_or(0, |it| it.sacks.len() as u8),
         id,
         header_bytes: headers.try_into().unwrap_or(u8::MAX),
         flags,
         ..Record::default()
     };
-    let mut segment = Segment {
-        hosts,
-        ports: [tcp.source_port(), tcp.destination_port()],
-        record,
-        sacks: [(0, 0); 4],
-        mss: None,
-        window_shift: None,
-        lacks_options: captured.len() < tcp_bytes,
-    };
-    let options = captured.get(TcpHeader::MIN_LEN..tcp_bytes.min(captured.len()));
-    segment.read_options(options.unwrap_or_default());
-    Ok(Content::Tcp(segment))
-}
-
-impl Segment {
-    fn read_options(&mut self, mut bytes: &[u8]) {
-        // Nearly every segment has this layout (RFC 7323, appendix A).
-        if let [1, 1, 8, 10, a, b, c, d, e, f, g, h, ref rest @ ..] = *bytes {
-            let [value, echo] =
-                [u32::from_be_bytes([a, b, c, d]), u32::from_be_bytes([e, f, g, h])];
-            self.take(TcpOptionElement::Timestamp(value, echo));
-            bytes = rest;
-        }
-        while !bytes.is_empty() {
-            let mut options = TcpOptionsIterator::from_slice(bytes);
-            match options.next() {
-                Some(Ok(option)) => self.take(option),
-                // The library stops at options that it does not know, such as MPTCP's.
-                Some(Err(TcpOptionReadError::UnknownId(_))) => {
-                    let length = bytes.get(1).filter(|&&length| length >= 2);
-                    bytes = length.and_then(|&it| bytes.get(it.into()..)).unwrap_or_default();
-                    continue;
-                }
-                _ => return,
-            }
-            bytes = &bytes[bytes.len() - options.rest().len()..];
-        }
-    }
-
-    #[inline]
-    fn take(&mut self, option: TcpOptionElement) {
-        match option {
-            TcpOptionElement::Timestamp(value, echo) => {
-                (self.record.stamp, self.record.echo) = (value, echo);
-                self.record.flags = self.record.flags.with(Flags::STAMPED, true);
-            }
-            TcpOptionElement::SelectiveAcknowledgement(first, rest) => {
-                let blocks = std::iter::once(first).chain(rest.into_iter().flatten());
-                for (index, block) in blocks.enumerate() {
-                    (self.sacks[index], self.record.sacks) = (block, index as u8 + 1);
-                }
-            }
-            TcpOptionElement::MaximumSegmentSize(bytes) => self.mss = Some(bytes),
-            // RFC 7323 §2.3.
-            TcpOptionElement::WindowScale(shift) => self.window_shift = Some(shift.min(14)),
-            _ => {}
-        }
-    }
+    let (ports, lacks_options) =
+        ([tcp.source_port(), tcp.destination_port()], captured.len() < tcp_bytes);
+    Ok(Content::Tcp(Segment { hosts, ports, record, rare, lacks_options }))
 }

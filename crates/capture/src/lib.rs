@@ -10,6 +10,7 @@ mod contents;
 mod flow;
 mod headers;
 mod old_pcap;
+mod options;
 mod rebuild;
 mod table;
 
@@ -29,8 +30,8 @@ use table::Table;
 const PROGRESS_STEP: u64 = 1 << 16;
 /// Packets go from the reader to the table in batches, and on from there in stretches. So many of
 /// each may wait, which lets all three threads run.
-const BATCH: usize = 1024;
-const BATCHES: usize = 64;
+const BATCH: usize = 4096;
+const BATCHES: usize = 16;
 const STRETCHES: usize = 2;
 
 /// Takes a capture's traffic as it is read.

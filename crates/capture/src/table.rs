@@ -1,13 +1,13 @@
 //! Files packets by subscriber and connection, and hands them on before they fill the memory.
 
 use std::cmp::Reverse;
-use std::net::{IpAddr, Ipv4Addr, Ipv6Addr, SocketAddr};
+use std::net::{IpAddr, Ipv4Addr, Ipv6Addr};
 
 use foldhash::HashMap;
 use ipnet::{IpNet, Ipv4Net, Ipv6Net};
 
 use crate::connection::{Connection, Flags};
-use crate::headers::{Content, Segment};
+use crate::headers::{Content, Host, Segment};
 use crate::{Sink, Stretch, rebuild};
 
 /// For the headers that wait, and the connections that are remembered.
@@ -30,14 +30,14 @@ const CUSTOMERS: [IpNet; 2] = [
 ];
 
 /// Both addresses, and both ports.
-type Key = (u128, u128, u32);
+type Key = ([Host; 2], u32);
 
 pub struct Table<'a> {
     subscribers: &'a [IpNet],
     lines: Vec<Line>,
     by_subscriber: HashMap<IpAddr, usize>,
     /// All connections between two hosts belong to one line, whichever opened them.
-    by_hosts: HashMap<[IpAddr; 2], usize>,
+    by_hosts: HashMap<[Host; 2], usize>,
     by_key: HashMap<Key, (u32, u32)>,
     /// The last connection that was looked up.
     recent: Option<(Key, (u32, u32))>,
@@ -55,16 +55,15 @@ struct Line {
     latest_s: f64,
 }
 
-fn key(hosts: [IpAddr; 2], ports: [u16; 2]) -> Key {
-    let end = |at: usize| match hosts[at] {
-        IpAddr::V4(address) => (ports[at], address.to_bits().into()),
-        IpAddr::V6(address) => (ports[at], address.to_bits()),
-    };
-    let (low, high) = if end(0) <= end(1) { (end(0), end(1)) } else { (end(1), end(0)) };
-    (low.1, high.1, u32::from(low.0) << 16 | u32::from(high.0))
+fn key([one, other]: [Host; 2], ports: [u16; 2]) -> Key {
+    let joined = |low: u16, high: u16| u32::from(low) << 16 | u32::from(high);
+    match (ports[0], one) <= (ports[1], other) {
+        true => ([one, other], joined(ports[0], ports[1])),
+        false => ([other, one], joined(ports[1], ports[0])),
+    }
 }
 
-fn pair([one, other]: [IpAddr; 2]) -> [IpAddr; 2] {
+fn pair([one, other]: [Host; 2]) -> [Host; 2] {
     [one.min(other), one.max(other)]
 }
 
@@ -114,8 +113,8 @@ impl<'a> Table<'a> {
     }
 
     /// Traffic other than TCP counts only as a load on a line that has transfers.
-    fn add_other(&mut self, time_s: f64, hosts: [IpAddr; 2], bytes: u32, sink: Sink) {
-        let line_of = |end: usize| Some((*self.by_subscriber.get(&hosts[end])?, end));
+    fn add_other(&mut self, time_s: f64, hosts: [Host; 2], bytes: u32, sink: Sink) {
+        let line_of = |end: usize| Some((*self.by_subscriber.get(&hosts[end].ip())?, end));
         let Some((line, goes_down)) = line_of(1).or_else(|| line_of(0)) else { return };
         let log = &mut self.lines[line].others[goes_down];
         let before = log.capacity();
@@ -142,17 +141,18 @@ impl<'a> Table<'a> {
             false => ports[0] < ports[1],
         });
         let within = |nets: &[IpNet]| {
-            let has = |end: &usize| nets.iter().any(|net| net.contains(&hosts[*end]));
+            let has = |end: &usize| nets.iter().any(|net| net.contains(&hosts[*end].ip()));
             [client, 1 - client].into_iter().find(has)
         };
-        let subscriber = hosts[within(self.subscribers).or(within(&CUSTOMERS)).unwrap_or(client)];
+        let subscriber =
+            hosts[within(self.subscribers).or(within(&CUSTOMERS)).unwrap_or(client)].ip();
         let line = *self.by_hosts.entry(pair(hosts)).or_insert_with(|| {
             *self.by_subscriber.entry(subscriber).or_insert_with(|| {
                 self.lines.push(Line::new(subscriber));
                 self.lines.len() - 1
             })
         });
-        let address = |end: usize| SocketAddr::new(hosts[end], ports[end]);
+        let address = |end: usize| (hosts[end], ports[end]);
         let connections = &mut self.lines[line].connections;
         connections.push(Connection::new(self.connections, address(client), address(1 - client)));
         self.connections += 1;
@@ -213,11 +213,11 @@ impl<'a> Table<'a> {
         for (number, line) in self.lines.iter().enumerate() {
             self.by_subscriber.insert(line.subscriber, number);
             for (index, connection) in line.connections.iter().enumerate() {
-                let [client, server] = connection.ends.each_ref().map(|end| end.address);
-                let hosts = [client.ip(), server.ip()];
+                let [client, server] = connection.ends.each_ref();
+                let hosts = [client.host, server.host];
                 self.by_hosts.insert(pair(hosts), number);
                 let place = (number as u32, index as u32);
-                self.by_key.insert(key(hosts, [client.port(), server.port()]), place);
+                self.by_key.insert(key(hosts, [client.port, server.port]), place);
             }
         }
     }
@@ -259,8 +259,7 @@ impl Line {
                 closed.push(connection.number);
             }
             flows.extend((0..2).filter_map(|end| rebuild::flow(connection, end, subscriber)));
-            connection.records.clear();
-            connection.sacks.clear();
+            connection.clear();
         }
         if !flows.is_empty() || !closed.is_empty() {
             sink(Stretch { subscriber, flows, others, closed });

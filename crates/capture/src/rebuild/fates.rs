@@ -82,8 +82,7 @@ impl<'a> Fates<'a> {
         (origin, sent): (u32, i64),
     ) -> Self {
         let records = &connection.records[..];
-        let data =
-            records.iter().filter(|it| it.payload > 0 && usize::from(it.end) == sender).count();
+        let data = connection.ends[sender].data_records;
         let mut fates = Self {
             records,
             packets: Vec::with_capacity(data + data / 16),
@@ -107,7 +106,8 @@ impl<'a> Fates<'a> {
             gap_bytes: 0,
             gaps_end: 0,
             lone_gap: None,
-            is_marking: false,
+            // Accurate ECN's counter starts with this bit set (RFC 9768 §3.2).
+            is_marking: true,
         };
         let mut sacks = &connection.sacks[..];
         for (index, record) in records.iter().enumerate() {

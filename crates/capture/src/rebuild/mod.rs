@@ -23,6 +23,9 @@ const TIMESTAMP_BYTES: u32 = 12;
 
 /// Absent if this end sent no data. The connection remembers what a later stretch needs.
 pub fn flow(connection: &mut Connection, sender: usize, subscriber: IpAddr) -> Option<Flow> {
+    if connection.ends[sender].data_records == 0 {
+        return None;
+    }
     let is_data = |it: &&Record| usize::from(it.end) == sender && it.payload > 0;
     let data = connection.records.iter().filter(is_data);
     let (first, last) = (*data.clone().next()?, *data.clone().next_back()?);
@@ -61,11 +64,10 @@ pub fn flow(connection: &mut Connection, sender: usize, subscriber: IpAddr) -> O
     counts.delivered_bytes = delivered as u64;
     let flow = Flow {
         connection: connection.number,
-        sender: from.address,
-        receiver: to.address,
-        server: connection.ends[1].address,
-        goes_down: from.address.ip() != subscriber
-            || from.address.ip() == to.address.ip() && sender == 1,
+        sender: from.address(),
+        receiver: to.address(),
+        server: connection.ends[1].address(),
+        goes_down: from.host.ip() != subscriber || from.host.ip() == to.host.ip() && sender == 1,
         has_start,
         has_handshake: from.syn.is_some() || to.syn.is_some(),
         is_closed: connection.is_closed(),
