@@ -234,8 +234,12 @@ impl Judged {
 
     fn close(mut self) -> Transfer {
         self.named.sort_by(|a, b| b.weight.total_cmp(&a.weight));
-        let is_kept =
-            |(rank, it): &(usize, &Named)| *rank == 0 || it.seconds >= NAMED_SHARE * self.seconds;
+        // The ramp weighs more in the first stretch than in the whole.
+        let ramp_s = self.seconds_by_cause.get(&Cause::SlowStart).copied().unwrap_or(0.0);
+        let is_kept = |(rank, it): &(usize, &Named)| {
+            let is_ramp = it.finding.cause() == Cause::SlowStart && self.longest_s < self.seconds;
+            *rank == 0 || NAMED_SHARE * self.seconds <= if is_ramp { ramp_s } else { it.seconds }
+        };
         let kept = self.named.iter().enumerate().filter(is_kept);
         let mut causes: Vec<_> = kept.map(|it| it.1.finding.named()).collect();
         causes.sort_by_key(|it| it.cause == Cause::QueueDelay);

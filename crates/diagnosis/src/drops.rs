@@ -4,6 +4,8 @@
 //! size full, which drains at their rate. They differ in that the queue also delays the packets
 //! before. Random loss fits no bucket.
 
+use crate::thresholds::{HEAVY_LOSS, MTU, TURN_S};
+
 /// Fewer lost packets have no pattern.
 const MIN_LOST: f64 = 5.0;
 /// A bucket fits if it is empty at this share of the losses,
@@ -20,6 +22,12 @@ const FULL_QUEUE: f64 = 0.5;
 const LOADED_RANK: f64 = 0.7;
 /// The rates of a bucket and of the line differ if they are this factor apart.
 const OTHER_RATE: f64 = 1.15;
+/// A bucket that fills in fewer ticks of the clock would not be seen to delay, were it a queue.
+const MIN_FILL_TICKS: f64 = 4.0;
+/// A queue that is this part of its longest, or less, does not overflow.
+const SHORT_QUEUE: f64 = 0.25;
+/// A bucket can be made to fit so few rounds at some rate, whatever dropped them.
+const FEW_ROUNDS: f64 = 5.0;
 
 /// The losses of all that goes one way over a line.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
@@ -27,8 +35,9 @@ pub struct Drops {
     /// In segments, and as a share of all.
     pub lost: f64,
     pub share: f64,
-    /// The round trips in which there was loss.
+    /// The round trips in which there was loss, and those of them that the bucket is fitted to.
     pub rounds: f64,
+    pub fitted_rounds: f64,
     /// Those with far more than an even chance would give, and their share of the losses.
     pub bunches: f64,
     pub bunched: f64,
@@ -83,27 +92,62 @@ pub enum Dropper {
 impl Drops {
     /// The bucket, if it accounts for the losses.
     pub fn fitting_bucket(&self) -> Option<FittedBucket> {
-        self.bucket.filter(|it| {
+        // On a fast line, all that is fitted may be the overflow that ends slow start.
+        let stands_for_all = self.fitted_rounds >= (self.rounds / 2.0).min(3.0);
+        self.bucket.filter(|_| stands_for_all).filter(|it| {
+            let surprise = self.fitted_rounds * divergence(it.explained, it.chance);
             it.explained >= MIN_EXPLAINED
                 && it.overdrawn <= 1.0 - MIN_EXPLAINED
                 && it.explained > it.chance
-                && (self.rounds * divergence(it.explained, it.chance) >= MIN_SURPRISE
-                    || self.bunched >= 0.5)
+                && (surprise >= MIN_SURPRISE || self.bunched >= 0.5)
+                || self.keeps_empty(*it)
         })
+    }
+
+    /// A sender that does not back off keeps a bucket empty, so that its losses are no surprise.
+    fn keeps_empty(&self, bucket: FittedBucket) -> bool {
+        let is_slower = self.train_bps > Some(OTHER_RATE * bucket.rate_bps);
+        // Nothing else keeps a flow within a few packets of one rate for so long.
+        let is_tight = bucket.overdrawn <= 0.02
+            && bucket.bytes <= 16.0 * MTU
+            && self.fitted_rounds >= 10.0 * FEW_ROUNDS;
+        let is_flooded = bucket.overdrawn <= 0.05
+            && bucket.has_rate
+            && self.share >= HEAVY_LOSS
+            && self.bunches >= MIN_LOST;
+        is_slower && bucket.explained >= 0.95 && (is_tight || is_flooded)
+    }
+
+    /// What looks like a policer's bucket, but is so small that a buffer would not be seen to delay.
+    pub fn bucket_or_buffer(&self) -> Option<FittedBucket> {
+        let is_unresolved = |it: &FittedBucket| {
+            let is_far_slower = self.train_bps > Some(OTHER_RATE.powi(3) * it.rate_bps);
+            let ticks = if is_far_slower { MIN_FILL_TICKS } else { 2.0 * MIN_FILL_TICKS };
+            !it.has_rate && 8.0 * it.bytes / it.rate_bps < ticks * self.resolution_s
+        };
+        let may_queue = self.wait_s.is_some() && !self.is_pinned && self.lost >= MIN_LOST;
+        self.fitting_bucket().filter(|it| may_queue && is_unresolved(it) && self.is_policer(*it))
     }
 
     /// Absent if there are too few losses to tell.
     pub fn dropper(&self) -> Option<Dropper> {
         if let Some(bucket) = self.fitting_bucket().filter(|_| self.lost >= MIN_LOST) {
-            return Some(if self.is_policer(bucket) { Dropper::Policer } else { Dropper::Queue });
+            let is_policer = self.is_policer(bucket) && self.bucket_or_buffer().is_none();
+            return Some(if is_policer { Dropper::Policer } else { Dropper::Queue });
         }
-        if self.come_at_a_full_queue() {
+        if self.come_at_a_full_queue() && !self.meet_the_usual_wait() {
             return Some(Dropper::Queue);
         }
         // The mean of so many ranks, each from 0 to 1, at the best of a few rates.
-        let is_crowded = self.crowding > (0.55 + 2.3 / (12.0 * self.rounds).sqrt()).max(0.66);
+        let is_crowded =
+            self.crowding > (0.55 + 2.3 / (12.0 * self.fitted_rounds).sqrt()).max(0.66);
         let is_bunched = self.bunched >= 0.5 && 3.0 * self.bunches >= self.rounds;
-        if is_crowded || is_bunched {
+        let is_heavy = self.share >= HEAVY_LOSS / 2.0 && is_crowded
+            || self.share >= 2.0 * HEAVY_LOSS && self.is_pinned;
+        if is_heavy && self.spare_the_queue() && self.capacity_bps.is_some() {
+            return Some(Dropper::Policer);
+        }
+        if is_crowded && !self.spare_the_queue() || is_bunched {
             let is_policed = self.is_pinned || is_bunched && self.bunches >= MIN_LOST;
             return Some(if is_policed { Dropper::Policer } else { Dropper::Queue });
         }
@@ -113,7 +157,21 @@ impl Drops {
     pub fn come_at_a_full_queue(&self) -> bool {
         let wait_s = self.wait_s.unwrap_or(0.0);
         let is_full = self.longest_wait_s.is_some_and(|it| wait_s >= FULL_QUEUE * it);
-        wait_s > self.noise_s() && (is_full || self.wait_rank >= Some(LOADED_RANK))
+        let is_loaded = self.wait_rank >= Some(LOADED_RANK) && self.queued_bytes > Some(MTU);
+        wait_s > self.noise_s() && (is_full || is_loaded)
+    }
+
+    /// Under grants every packet waits a while, and those that are lost no longer than the rest.
+    fn meet_the_usual_wait(&self) -> bool {
+        let are_like_the_rest = self.wait_rank < Some(0.55) && self.crowding < 0.58;
+        are_like_the_rest && self.wait_s < Some(TURN_S) && self.fitted_rounds >= 4.0 * FEW_ROUNDS
+    }
+
+    /// At other times the queue held far more, and dropped nothing.
+    fn spare_the_queue(&self) -> bool {
+        self.wait_s.zip(self.longest_wait_s).is_some_and(|(wait_s, longest_s)| {
+            SHORT_QUEUE * longest_s > wait_s.max(self.resolution_s)
+        })
     }
 
     fn is_policer(&self, bucket: FittedBucket) -> bool {
@@ -127,8 +185,10 @@ impl Drops {
             && self.train_bps.is_some_and(|bps| {
                 8.0 * bytes / bps < 2.0 * self.noise_s() + 2.0 * self.wait_s.unwrap_or(0.0)
             });
-        let is_long = !has_rate && self.wait_s > Some(LONG_WAIT * self.rtt_s);
-        if (is_shaped || is_long) && self.wait_s > Some(self.noise_s()) || is_buffer {
+        let is_long = (!has_rate || self.fitted_rounds < FEW_ROUNDS)
+            && self.wait_s > Some(LONG_WAIT * self.rtt_s);
+        let is_queue = (is_shaped || is_long) && self.wait_s > Some(self.noise_s()) || is_buffer;
+        if is_queue {
             return false;
         }
         let is_slower = self.capacity_bps.or(self.train_bps).map(|bps| OTHER_RATE * rate_bps < bps);

@@ -159,6 +159,10 @@ pub enum Sign {
     BufferLikeBucket {
         bytes: f64,
     },
+    /// The same, where a buffer is the likelier of the two.
+    BucketLikeBuffer {
+        bytes: f64,
+    },
     /// Packets always wait, yet the rate at which they pass moves.
     UnseenRivals {
         least_bps: f64,
@@ -247,6 +251,7 @@ impl Finding {
             Sign::GrantBuffer { .. } => Cause::Buffer,
             Sign::FullQueue { .. } => Cause::QueueDelay,
             Sign::BufferLikeBucket { .. } => Cause::Buffer,
+            Sign::BucketLikeBuffer { .. } => Cause::Policer,
             Sign::FairShare | Sign::UnseenRivals { .. } => Cause::Shared,
             Sign::Unknown { .. } => Cause::Unknown,
         }

@@ -2,18 +2,19 @@
 
 use linelab_model::topology::Party;
 
-use crate::{Cause, Evidence, Finding};
+use crate::Cause::{Buffer, Line, QueueDelay, Shared, VaryingRate};
+use crate::{Evidence, Finding};
 
 /// Takes the ISP's name off what Wi-Fi would explain as well. Wi-Fi sends in turns, so only packets
 /// that are seen to come evenly rule it out.
 pub fn leave_open(evidence: &Evidence, findings: &mut [Finding]) {
     let may_be_wireless = match &evidence.trace {
-        Some(trace) => !trace.is_even,
+        Some(trace) => !(trace.is_even && trace.is_at_home_end),
         None => evidence.counters.is_some(),
     };
     for finding in findings.iter_mut().filter(|it| may_be_wireless && it.who() == Some(Party::Isp))
     {
-        if matches!(finding.cause(), Cause::Line | Cause::Buffer | Cause::QueueDelay) {
+        if matches!(finding.cause(), Line | Buffer | QueueDelay | Shared | VaryingRate) {
             finding.place = None;
         }
     }

@@ -16,6 +16,12 @@ pub const HELD: f64 = 0.3;
 pub const ACKS_FILL: f64 = 0.8;
 /// ACKs that wait for this part of the loaded round trip slow their flow.
 pub const ACKS_WAIT: f64 = 0.25;
+/// A full packet's bytes, where its exact size does not matter.
+pub const MTU: f64 = 1500.0;
+/// More than a healthy queue drops, or a line loses by chance.
+pub const HEAVY_LOSS: f64 = 0.06;
+/// A cable modem can wait this long for its grant, however idle the line.
+pub const TURN_S: f64 = 0.005;
 /// A bucket that holds this long of its rate is a boost, and no mere allowance for bursts.
 pub const BOOST_S: f64 = 0.5;
 /// A host that is busy for this share of a transfer cannot be trusted to keep up.

@@ -207,6 +207,11 @@ impl Finding {
                  transfer, or `linelab measure`, would decide.",
                 size(bytes)
             ),
+            Sign::BucketLikeBuffer { bytes } => format!(
+                "A policer with a bucket of {} would drop much the same packets. \
+                 `linelab measure` would decide.",
+                size(bytes)
+            ),
             Sign::FairShare => "A fair share of a PON, a cable group or a core that the neighbours \
                 keep full looks like a slower line. A test at a quiet hour would decide."
                 .into(),

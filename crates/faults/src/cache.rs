@@ -50,6 +50,7 @@ impl Case {
             Some(crate::Planted { may_lead, ..planted.clone() })
         };
         let planted = planted.into_iter().map(restored).collect::<Option<_>>()?;
-        Some(Self { seed, attempt, text, planted, baseline, lifted })
+        let has_fair_share = drawn.line.has_fair_share;
+        Some(Self { seed, attempt, text, planted, has_fair_share, baseline, lifted })
     }
 }

@@ -33,6 +33,8 @@ pub struct Case {
     pub text: String,
     /// The one whose lifting helps most comes first.
     pub planted: Vec<Planted>,
+    /// What is planted as `shared` is a scheduler's fair share, and not a queue that all use.
+    pub has_fair_share: bool,
     pub baseline: Figures,
     /// With all that was planted lifted.
     pub lifted: Figures,
@@ -49,7 +51,7 @@ pub struct Planted {
 
 /// A line as it is drawn, before any run.
 pub(crate) struct Drawn {
-    line: Line,
+    pub line: Line,
     pub text: String,
     source: Source,
     pub planted: Vec<Planted>,
@@ -187,6 +189,7 @@ impl Drawn {
                 self.planted.reverse();
             }
         }
-        Some(Case { seed, attempt, text: self.text, planted: self.planted, baseline, lifted })
+        let Self { text, planted, line: Line { has_fair_share, .. }, .. } = self;
+        Some(Case { seed, attempt, text, planted, has_fair_share, baseline, lifted })
     }
 }

@@ -21,6 +21,8 @@ pub struct Line {
     pub rtt_s: f64,
     pub warmup_s: f64,
     pub connections: f64,
+    /// Busy neighbours meet the flow at a medium's scheduler, which gives each the same.
+    pub has_fair_share: bool,
 }
 
 impl Line {
@@ -51,7 +53,17 @@ impl Line {
         };
         let connections = dice.pick(&[1.0, 1.0, 1.0, 1.0, 1.0, 1.0, 2.0, 4.0, 8.0]);
         let draft = Draft::default();
-        let mut line = Self { draft, kind, way, bps, back_bps, rtt_s, warmup_s, connections };
+        let mut line = Self {
+            draft,
+            kind,
+            way,
+            bps,
+            back_bps,
+            rtt_s,
+            warmup_s,
+            connections,
+            has_fair_share: false,
+        };
         line.write_basics(dice);
         line.choose_tcp(dice);
         line.add_equipment(dice);

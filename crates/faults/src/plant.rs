@@ -48,6 +48,7 @@ fn low_rate(line: &Line, dice: &mut Dice) -> f64 {
 fn shared(line: &mut Line, dice: &mut Dice) -> Vec<Override> {
     let capacity_bps = line.bps * dice.between(1.3, 3.0);
     if let Some(key) = line.shared_rate_key().filter(|_| dice.chance(0.7)) {
+        line.has_fair_share = true;
         // A slower fibre fills with fewer packets. Fast lines fill the real one.
         if line.bps < 5e8 {
             line.draft.set(&key, rate(1.2 * capacity_bps));

@@ -13,6 +13,8 @@ use crate::Case;
 pub struct Score {
     /// The first cause is right.
     pub first: Tally,
+    /// Of those that are right from the ends, a fair share is called `line`.
+    fair_shares: Tally,
     /// A line with nothing planted is given a fault.
     pub false_alarms: Tally,
     /// Both of two planted faults are named.
@@ -79,15 +81,22 @@ impl Score {
     pub fn add_from_the_ends(&mut self, case: &Case, causes: &[NamedCause]) {
         // Wi-Fi is among them only if the line is not laid to the ISP.
         let is_open = causes.iter().any(|it| it.cause == Cause::Line && it.who.is_none());
-        let alike = case.planted.iter();
-        let alike = alike
-            .filter(|it| LOOK_ALIKES.contains(&it.cause) || is_open && it.cause == Cause::Wifi);
+        let alike = case.planted.iter().filter(|it| match it.cause {
+            Cause::Wifi => is_open,
+            // It passes packets as evenly as a line of that rate.
+            Cause::Shared => case.has_fair_share,
+            cause => LOOK_ALIKES.contains(&cause),
+        });
         let cause = alike.max_by_key(|it| it.may_lead).map_or(Cause::Line, |it| it.cause);
         let as_planted = |it: &NamedCause| match it.cause {
             Cause::Line => NamedCause { cause, ..it.clone() },
             _ => it.clone(),
         };
-        self.add(case, &causes.iter().map(as_planted).collect::<Vec<_>>());
+        let taken: Vec<NamedCause> = causes.iter().map(as_planted).collect();
+        if case.accepts(&taken) {
+            self.fair_shares.add(cause == Cause::Shared && !case.accepts(causes));
+        }
+        self.add(case, &taken);
     }
 
     /// `causes` are what the command said of `home.test`.
@@ -129,6 +138,9 @@ impl Display for Score {
             table.row([cause.name().into(), right.to_string().into(), others.join(", ").into()]);
         }
         writeln!(f, "{table}\nFirst cause right: {}", self.first)?;
+        if self.fair_shares.of > 0 {
+            writeln!(f, "Of those, a fair share that is called `line`: {}", self.fair_shares)?;
+        }
         writeln!(f, "Healthy lines given a fault: {}", self.false_alarms)?;
         writeln!(f, "Both of two faults named: {}", self.pairs)?;
         writeln!(f, "Single faults called `sure`: {}", self.sure_of_single)?;

@@ -93,6 +93,46 @@ fn a_black_hole_is_named_and_a_slow_writer_is_no_full_line() {
     }
 }
 
+#[test]
+fn a_cause_is_named_where_another_sign_could_hide_it() {
+    let cable = "access.type = 'docsis'";
+    let window = "flow = [{ direction = 'up', tcp.send_buffer = '7 kB' }]";
+    let rivals = "flow = [{ tcp.receive_window = '16 KiB' }, { count = 2, rtt = '30 ms' }]";
+    let flood = "flow = [{}]\n[[subscriber]]\ncount = 4\ndown.rate = '20 Mb/s'\nup.rate = '5 Mb/s'\n\
+                 flow = [{ type = 'udp', rate = '11 Mb/s' }]";
+    let policed = "rate = '36 Mb/s', policer = { rate = '9 Mb/s', burst = '50 kB' }";
+    let rare = "rate = '900 Mb/s', buffer = '40 ms', loss = '0.01%'";
+    let cases = [
+        ("send_buffer", line(8, cable, FULL, window).replace("40 ms", "10 ms")),
+        ("receive_window", line(8, "", FULL, rivals)),
+        ("shared", line(15, "", FULL, flood).replace("'1 Gb/s'", "'30 Mb/s', buffer = '80 ms'")),
+        ("policer", line(8, "tcp.congestion = 'bbr'", policed, "flow = [{ count = 4 }]")),
+        ("loss", line(4, "", rare, "").replace("'5 Mb/s'", "'100 Mb/s'")),
+    ];
+    for (cause, text) in cases {
+        for at_server in [false, true] {
+            let transfers = diagnose(&capture(&text, at_server).0).transfers;
+            let first = transfers.iter().find(|it| it.sender.ends_with(":49152")).unwrap();
+            assert_eq!(names(first)[0], cause, "{at_server}: {:?}", first.causes);
+        }
+    }
+}
+
+/// This is why a score takes `line` for such a share.
+#[test]
+fn a_fair_share_of_a_pon_leaves_the_figures_of_a_slower_line() {
+    let pon = "access = { type = 'gpon', line_rate_down = '100 Mb/s' }";
+    let down = |bps: f64| format!("rate = '{bps:.0} b/s', buffer = '100 kB'");
+    let busy = "flow = [{}]\n[[subscriber]]\ncount = 4\ndown.rate = '60 Mb/s'\nup.rate = '5 Mb/s'\n\
+                flow = [{ type = 'udp', rate = '50 Mb/s' }]";
+    let shared = largest(&capture(&line(10, pon, &down(60e6), busy), false).0);
+    let slow = largest(&capture(&line(10, pon, &down(100e6 / 5.0), ""), false).0);
+    assert_eq!((names(&shared), shared.causes[0].who), (names(&slow), slow.causes[0].who));
+    assert!(shared.causes[0].evidence.contains("steady share"));
+    assert_near(shared.capacity_bps, slow.capacity_bps.unwrap(), 0.05);
+    assert_near(shared.rtt_loaded_s, slow.rtt_loaded_s.unwrap(), 0.05);
+}
+
 /// The lab of Flach et al.: chunks of 2 MB, at 100 ms, with no offload.
 #[test]
 fn policers_are_told_from_shapers_whatever_their_size() {

@@ -1,7 +1,7 @@
 //! What all the flows that go one way over a line show of it together.
 
 use linelab_capture::Flow;
-use linelab_diagnosis::thresholds::NEARLY_ENOUGH;
+use linelab_diagnosis::thresholds::{HEAVY_LOSS, NEARLY_ENOUGH, TURN_S, VARIES};
 use linelab_diagnosis::{Boost, Dropper, Drops};
 
 use super::group::Group;
@@ -32,9 +32,31 @@ pub struct Bottleneck {
     /// A queue of less is a burst's own.
     pub least_queue_bytes: f64,
     pub is_level: bool,
+    /// Packets come one by one at the line's rate, and not in turns.
+    pub is_even: bool,
+    pub is_behind_others: bool,
     pub boost: Option<Boost>,
     /// What passed while a queue stood, if that moved: the least and the most.
     pub range_bps: Option<[f64; 2]>,
+}
+
+/// A queue that is full with hardly a packet of this line's, and at other times held many, is full
+/// of others'.
+fn is_behind_others(drops: Drops, most_bytes: f64, mtu: f64) -> Option<bool> {
+    let (wait_s, own_bytes) = drops.wait_s.zip(drops.queued_bytes)?;
+    let is_full = wait_s > (2.0 * TURN_S).max(0.4 * drops.longest_wait_s?);
+    Some(
+        is_full
+            && drops.share >= HEAVY_LOSS
+            && own_bytes <= 2.0 * mtu
+            && most_bytes >= 5.0 * own_bytes.max(mtu / 2.0),
+    )
+}
+
+/// The rate of a queue that overflows, where its losses and its packets' times agree on it.
+fn overflowing_bps(drops: Drops) -> Option<f64> {
+    let (bucket, drain_bps) = drops.fitting_bucket().zip(drops.drain_bps)?;
+    ((bucket.rate_bps / drain_bps - 1.0).abs() < VARIES).then_some(drain_bps)
 }
 
 impl Bottleneck {
@@ -49,6 +71,10 @@ impl Bottleneck {
         let busy = flows.iter().filter(|it| 4 * it.counts.bytes > main.counts.bytes).count();
         let least_queue_bytes = if has_lost { 0.0 } else { 2.0 * mtu * busy as f64 };
 
+        // Upstream, a packet may wait for its grant with no queue ahead of it.
+        let turn_s =
+            if main.goes_down { 0.0 } else { TURN_S.min(0.4 * main.rtt_min_s.unwrap_or(0.0)) };
+        let noise_s = noise_s.max(turn_s);
         let (rates, spacing) =
             (Rates::of(transfers, noise_s, least_queue_bytes), Spacing::of(flows));
         let passages = passage::merged(flows);
@@ -76,19 +102,32 @@ impl Bottleneck {
             train_bps: spacing.map(|it| it.train_bps),
             is_pinned: is_level && standing_bps.is_none() && idle > Some(1.0 - NEARLY_ENOUGH),
         };
+        let drops = losses::drops(&passages, &path);
+        // Trains through a buffer of a few packets are too short to time well.
+        let is_from_trains = capacity_bps.is_some() && standing_bps.is_none();
+        let capacity_bps =
+            drops.and_then(overflowing_bps).filter(|_| is_from_trains).or(capacity_bps);
+        let peak_bps = capacity_bps.or(busy_bps);
+        let most_bytes = quantile(&mut queued, 0.99);
+        let crowded_bps = (drops.zip(most_bytes))
+            .filter(|&(drops, bytes)| is_behind_others(drops, bytes, mtu) == Some(true))
+            .and(rates.usual_bps().zip(path.train_bps))
+            .filter(|(own_bps, train_bps)| *train_bps > 3.0 * own_bps);
+        let is_behind_others = crowded_bps.is_some();
         Self {
             capacity_bps,
-            peak_bps: capacity_bps.or(busy_bps),
+            peak_bps,
             train_bps: path.train_bps,
-            drops: losses::drops(&passages, &path),
-            queued_bytes: quantile(&mut queued, 0.99)
-                .filter(|&it| it > 0.0 && capacity_bps.is_some()),
+            drops,
+            is_even: spacing.zip(peak_bps).is_some_and(|(it, bps)| it.is_even(bps)),
+            queued_bytes: most_bytes.filter(|&it| it > 0.0 && capacity_bps.is_some()),
+            is_behind_others,
             has_handshake: flows.iter().any(|it| it.has_handshake),
             boost,
             noise_s,
             least_queue_bytes,
             is_level,
-            range_bps: rates.range_bps(),
+            range_bps: rates.range_bps().or(crowded_bps.map(Into::into)),
         }
     }
 
@@ -97,7 +136,9 @@ impl Bottleneck {
     }
 
     pub fn buffer_bytes(&self) -> Option<f64> {
-        let drops = self.dropped_by(Dropper::Queue).filter(|_| self.has_handshake)?;
+        let drops = self
+            .dropped_by(Dropper::Queue)
+            .filter(|_| self.has_handshake && !self.is_behind_others)?;
         let (capacity_bps, wait_s) = (self.capacity_bps?, drops.wait_s?);
         let is_brimful = wait_s > self.noise_s && wait_s >= AT_THE_BRIM * drops.longest_wait_s?;
         let unseen_bytes = capacity_bps * drops.resolution_s / 16.0;

@@ -89,6 +89,7 @@ pub fn drops(passages: &[Passage], path: &Path) -> Option<Drops> {
         lost,
         share,
         rounds: rounds.len() as f64,
+        fitted_rounds: 0.0,
         bunches,
         bunched,
         is_pinned: path.is_pinned,
@@ -117,7 +118,7 @@ pub fn drops(passages: &[Passage], path: &Path) -> Option<Drops> {
         resolution_s: path.resolution_s,
     };
     (drops.bucket, drops.crowding) = (replay.fit(), replay.crowding().unwrap_or(0.5));
-    drops.rounds = most as f64;
+    drops.fitted_rounds = most as f64;
     Some(drops)
 }
 

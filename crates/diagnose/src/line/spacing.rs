@@ -1,6 +1,7 @@
 //! What the gaps between arrivals show where no queue stands.
 
 use linelab_capture::{Flow, Vantage};
+use linelab_diagnosis::thresholds::NEARLY_ENOUGH;
 
 use super::statistics::quantile;
 
@@ -8,11 +9,15 @@ use super::statistics::quantile;
 const SAMPLE: usize = 4000;
 /// Where waits are not known, grants or Wi-Fi's turns may make gaps of this part of a round trip.
 const MEDIUMS_GAP: f64 = 0.125;
+/// Within a turn, Wi-Fi is faster than its mean by more than this factor.
+const EVEN: f64 = 1.04;
 
 #[derive(Clone, Copy, Debug)]
 pub struct Spacing {
     /// The IP rate of packets that follow each other closely. The bottleneck's is no more.
     pub train_bps: f64,
+    /// Nine in ten of the gaps give at least this rate.
+    slow_bps: f64,
     /// The share of the time, pauses aside, in which no packet was at the bottleneck.
     pub idle: f64,
 }
@@ -25,6 +30,11 @@ struct Arrival {
 }
 
 impl Spacing {
+    /// Whether packets come one by one at this rate, and not in turns.
+    pub fn is_even(&self, bps: f64) -> bool {
+        self.train_bps < EVEN * bps && self.slow_bps > NEARLY_ENOUGH * bps
+    }
+
     pub fn of(flows: &[&Flow]) -> Option<Self> {
         let main = flows.iter().max_by_key(|it| it.packets.len())?;
         let middle = &main.packets[main.packets.len().saturating_sub(SAMPLE) / 2..];
@@ -47,6 +57,7 @@ impl Spacing {
         let gaps = || arrivals.windows(2).map(|it| (it[1].time_s - it[0].time_s, &it[1]));
         let mut rates: Vec<f64> = gaps().map(|(gap_s, it)| 8.0 * it.bytes / gap_s).collect();
         let train_bps = quantile(&mut rates, 0.75).filter(|&it| it > 0.0)?;
+        let slow_bps = quantile(&mut rates, 0.1)?;
 
         let (mut idle_s, mut total_s) = (0.0, 0.0);
         for (gap_s, arrival) in gaps() {
@@ -57,6 +68,6 @@ impl Spacing {
                 total_s += gap_s;
             }
         }
-        (total_s > 0.0).then(|| Self { train_bps, idle: idle_s / total_s })
+        (total_s > 0.0).then(|| Self { train_bps, slow_bps, idle: idle_s / total_s })
     }
 }

@@ -1,6 +1,6 @@
 //! One transfer's evidence, and what the diagnosis makes of it.
 
-use linelab_capture::Flow;
+use linelab_capture::{Flow, Vantage};
 use linelab_diagnosis::{
     Cause, Evidence, Finding, Hop, Rivals, Trace, Window, diagnose, period_causes, time_shares,
 };
@@ -18,8 +18,6 @@ use crate::{Clues, Policer, Timeline};
 /// Rivals are counted among the line's largest flows, and only if they carry this part of the transfer.
 const MAX_RIVALS: usize = 64;
 const RIVAL_PART: u64 = 20;
-/// Within a turn, Wi-Fi is faster than its mean by more than this factor.
-const EVEN: f64 = 1.04;
 /// A twin repeats at most so many chunks.
 const MAX_CHUNKS: usize = 200;
 
@@ -207,10 +205,9 @@ fn evidence(group: &Group, course: Course, line: &Bottleneck, clues: &Clues) -> 
             boost: line.boost,
             runs_out: flow.runs_out,
             is_level: line.is_level,
-            is_even: line
-                .train_bps
-                .zip(line.peak_bps)
-                .is_some_and(|(train, peak)| train < EVEN * peak),
+            is_even: line.is_even,
+            is_at_home_end: flow.goes_down && flow.vantage == Some(Vantage::Receiver),
+            is_behind_others: line.is_behind_others,
             range_bps: line.range_bps,
         }),
         ..Evidence::default()

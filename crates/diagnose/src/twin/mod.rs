@@ -67,8 +67,10 @@ pub fn fit(transfer: &mut Transfer, go_on: &mut dyn FnMut() -> bool) -> Result<T
         ));
     }
     let mut causes: Vec<Cause> = transfer.causes.iter().map(|it| it.cause).collect();
-    // What is named right after a policer stands in its place, and not beside it.
-    causes.dedup_by(|next, first| (*first, *next) == (Cause::Policer, Cause::Buffer));
+    // Of a policer and a buffer, the second stands in the first's place, and not beside it.
+    causes.dedup_by(|next, first| {
+        matches!((first, next), (Cause::Policer, Cause::Buffer) | (Cause::Buffer, Cause::Policer))
+    });
     let mut fitter = Fitter { transfer, go_on };
     let mut best = fitter.best(causes.clone())?;
     let first = &transfer.causes[0];
@@ -109,6 +111,7 @@ fn overrule(transfer: &mut Transfer, cause: Cause) {
         noun(was),
         noun(cause)
     );
+    transfer.causes.dedup_by_key(|it| it.cause);
     transfer.policer = transfer.policer.filter(|_| was != Cause::Policer);
     let share = transfer.time_shares.remove(&was);
     *transfer.time_shares.entry(cause).or_default() += share.unwrap_or(0.0);

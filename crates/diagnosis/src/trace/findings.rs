@@ -14,10 +14,10 @@ const MINOR_RIVALS: f64 = 1.0 / 3.0;
 const BURST_BYTES: f64 = 65_536.0;
 /// So many drops make a policer worth naming, however short its spell.
 const POLICED_PACKETS: f64 = 15.0;
-/// In so few round trips, the handshake and the last trip alone take a fifth of a transfer's time.
-const FEW_ROUNDS: f64 = 6.0;
+/// In so few round trips, the handshake, the ramp and the last trip take a fifth of a transfer's time.
+const FEW_ROUNDS: f64 = 12.0;
 /// At the receiver, so much loss hides the times that a bucket is fitted to.
-const HEAVY_LOSS: f64 = 0.1;
+const BLURRING_LOSS: f64 = 0.1;
 
 /// A cause's part of a transfer.
 #[derive(Clone, Copy)]
@@ -73,8 +73,9 @@ pub fn findings(evidence: &Evidence) -> Vec<Finding> {
         spells.push(Spell { cause: Cause::Policer, seconds: 0.0, bytes: 0.0, rival_bytes: 0.0 });
     }
     let is_brief = evidence.rtt_idle_s.is_some_and(|it| total_s < FEW_ROUNDS * it);
-    if is_brief && trace.has_start && trace.drops.is_none() && idle_s == 0.0 {
-        let is_open = |it: &&Spell| matches!(it.cause, Cause::Line | Cause::Unknown);
+    if is_brief && trace.has_start && !is_policed && idle_s == 0.0 {
+        let is_open =
+            |it: &&Spell| !matches!(it.cause, Cause::CompetingFlows | Cause::ReceiveWindow);
         if let Some(first) = spells.first().filter(is_open) {
             let ramp = Spell { cause: Cause::SlowStart, ..*first };
             return vec![finding(evidence, trace, &ramp, total_s)];
@@ -98,7 +99,7 @@ pub fn findings(evidence: &Evidence) -> Vec<Finding> {
             Cause::Application if trace.is_series && idle_s >= MIN_SHARE * total_s => {
                 Some(if is_policed { share } else { f64::MAX })
             }
-            _ if share < MIN_SHARE || gain(spell) < 1.17 => None,
+            _ if share < MIN_SHARE || gain(spell) < least_gain(spell.cause) => None,
             // Nothing on the line can cure these.
             Cause::Application | Cause::Unknown => Some(0.7 * share),
             Cause::SlowStart if idle_s >= MIN_SHARE * total_s => Some(0.7 * share),
@@ -144,7 +145,17 @@ pub fn findings(evidence: &Evidence) -> Vec<Finding> {
     findings
 }
 
-/// Another cause that would leave the same packets.
+/// On a healthy line too, a sawtooth leaves a little idle and a ramp takes time. Random loss, waiting
+/// ACKs and rivals are no part of one.
+fn least_gain(cause: Cause) -> f64 {
+    match cause {
+        Cause::Loss | Cause::AckPath | Cause::CompetingFlows => GAIN,
+        Cause::SendBuffer | Cause::Unknown => CLEAR_GAIN,
+        _ => GAIN.midpoint(CLEAR_GAIN),
+    }
+}
+
+/// Another cause that would leave the same packets, or that hides behind this one.
 fn look_alike(evidence: &Evidence, trace: &Trace, finding: &Finding) -> Option<Finding> {
     let line = evidence.path.first().and_then(|it| it.place.as_ref());
     let (sign, place) = match finding.cause() {
@@ -155,6 +166,15 @@ fn look_alike(evidence: &Evidence, trace: &Trace, finding: &Finding) -> Option<F
         Cause::Policer => {
             let bucket = trace.drops?.fitting_bucket().filter(|it| !it.has_rate)?;
             (Sign::BufferLikeBucket { bytes: bucket.bytes }, line)
+        }
+        Cause::Buffer => {
+            (Sign::BucketLikeBuffer { bytes: trace.drops?.bucket_or_buffer()?.bytes }, line)
+        }
+        Cause::ReceiveWindow => {
+            let back = evidence.return_path.first()?;
+            let wait_s =
+                back.wait_s.filter(|&it| Some(it) > evidence.rtt_idle_s.map(|rtt| rtt / 2.0))?;
+            (Sign::AcksQueue { wait_s }, back.place.as_ref())
         }
         Cause::SendBuffer if trace.runs_out.is_some() => {
             (Sign::Application { offered_bps: None }, finding.place.as_ref())
@@ -221,15 +241,17 @@ fn finding(evidence: &Evidence, trace: &Trace, spell: &Spell, total_s: f64) -> F
         }
         Cause::Buffer => {
             let (bytes, needed_bytes) = (hop.buffer_bytes, needed(hop.buffer_bytes, 1.0));
-            is_clear &= bytes.is_some();
+            is_clear &=
+                bytes.is_some() && trace.drops.and_then(|it| it.bucket_or_buffer()).is_none();
             match line_bps.is_some_and(|bps| goodput_bps >= 2.0 / 3.0 * bps) {
                 true => Sign::SmallBuffer { bytes, needed_bytes, loss },
                 false => Sign::Bursts { bytes, from_bps: None, loss },
             }
         }
         Cause::Loss => {
-            is_clear &=
-                trace.drops.is_some_and(|it| it.rounds >= POLICED_PACKETS && it.share < HEAVY_LOSS);
+            is_clear &= trace
+                .drops
+                .is_some_and(|it| it.rounds >= POLICED_PACKETS && it.share < BLURRING_LOSS);
             Sign::Loss { share: loss.unwrap_or(0.0) }
         }
         Cause::AckPath => {

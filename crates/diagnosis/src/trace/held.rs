@@ -1,7 +1,7 @@
 //! What held a captured transfer at each moment.
 
-use super::{LEVEL, Period};
-use crate::thresholds::{ACKS_WAIT, CLEAR_GAIN, ENOUGH, NEARLY_ENOUGH};
+use super::{Period, Trace, slack};
+use crate::thresholds::{ACKS_WAIT, CLEAR_GAIN, ENOUGH, HEAVY_LOSS, NEARLY_ENOUGH};
 use crate::{Cause, Dropper, Evidence};
 
 /// A window that is in flight to this part stops the sender, which waits to send whole bursts.
@@ -11,95 +11,45 @@ const DRAINING: f64 = 1.3;
 /// Slow start grows the flight by more than this from one period to the next.
 const RAMP_GROWTH: f64 = 1.2;
 
+/// What is known of the transfer as a whole.
+struct Whole<'a> {
+    evidence: &'a Evidence,
+    trace: &'a Trace,
+    rtt_s: f64,
+    dropper: Option<Dropper>,
+    /// The goodput that a policer passes.
+    policed_bps: Option<f64>,
+    /// The flight at which the sender keeps stopping, and whether it never goes beyond.
+    ceiling: Option<f64>,
+    is_ceiling_hard: bool,
+    is_seldom_lost: bool,
+    /// Hardly a period has a loss or a mark.
+    is_lossless: bool,
+}
+
+/// What has happened up to the end of a period.
+#[derive(Clone, Copy, Default)]
+struct Past {
+    is_ramping: bool,
+    has_lost: bool,
+    flight_bytes: f64,
+    most_flight_bytes: f64,
+}
+
+struct Moment<'a> {
+    whole: &'a Whole<'a>,
+    period: &'a Period,
+    past: Past,
+}
+
 /// What held the transfer in each period, while its sender was not pausing.
 pub fn period_causes(evidence: &Evidence) -> Vec<Cause> {
     let Some(trace) = &evidence.trace else { return Vec::new() };
-    let (dropper, ceiling) = (trace.dropper(evidence), trace.flight_ceiling());
-    let rtt_s = evidence.rtt_idle_s.unwrap_or(0.0);
-    let bucket = trace.drops.and_then(|it| it.fitting_bucket()).filter(|it| it.has_rate);
-    let policed_bps = bucket.map(|it| it.rate_bps * trace.payload_share(evidence));
-    // Slow start overflows an ample buffer too, but that does not explain lone losses after it.
-    let buffer_bytes = evidence.path.first().and_then(|it| it.buffer_bytes);
-    let is_ample =
-        buffer_bytes.zip(evidence.line_bps).is_some_and(|(it, bps)| 16.0 * it > bps * rtt_s);
-    let overflow_is_past = is_ample
-        && trace
-            .drops
-            .is_some_and(|it| it.rounds >= it.bunches + 2.0 && it.wait_rank < Some(ENOUGH));
-    let seldom_lost = trace.drops.is_none_or(|it| it.rounds <= 3.0);
-    let overflowed_once = trace.has_start && seldom_lost;
-    // A congestion window lingers near its last loss too, but then goes beyond it.
-    let is_hard = ceiling.is_some_and(|it| trace.keeps_under(it));
-    let ceiling = ceiling.filter(|_| is_hard || seldom_lost);
-    let (mut is_ramping, mut has_lost, mut last_flight) = (trace.has_start, false, 0.0);
-    let cause = |period: &Period| {
-        let flight = period.flight_bytes.unwrap_or(0.0);
-        let grows = flight >= RAMP_GROWTH * std::mem::replace(&mut last_flight, flight);
-        has_lost |= period.has_loss;
-        is_ramping = period.idle_s > 0.0 || is_ramping && grows && !period.has_loss;
-
-        let carried_bps = 8.0 * (period.bytes + period.rival_bytes) / period.busy_s();
-        let fills = |part: f64| evidence.line_bps.is_some_and(|bps| carried_bps >= part * bps);
-        let is_backlogged = period.is_backlogged(rtt_s, trace.noise_s, trace.least_queue_bytes);
-        let at_window = period.window_use.is_some_and(|it| it >= WINDOW_FULL);
-        let at_ceiling = ceiling.is_some_and(|it| (flight / it - 1.0).abs() <= 2.0 * LEVEL);
-        // A congestion window is kept full, but a writer is woken only once its buffer has drained.
-        let waits_s = period.least_wait_s.unwrap_or(0.0) + period.ack_wait_s.unwrap_or(0.0);
-        let mean_flight =
-            period.bytes / period.busy_s() * (rtt_s + waits_s) / evidence.connections();
-        let lets_drain = flight > DRAINING * mean_flight;
-        // Beside losses, a wait leads only if it doubles the round trip.
-        let part = if period.has_loss { 0.5 } else { ACKS_WAIT };
-        let acks_wait =
-            period.ack_wait_s.is_some_and(|it| it > trace.noise_s && it >= part * (rtt_s + it));
-        let full = match period.rival_bytes > (CLEAR_GAIN - 1.0) * period.bytes {
-            true => Cause::CompetingFlows,
-            false if trace.boost.is_some() => Cause::Boost,
-            false if trace.range_bps.is_some() => Cause::Shared,
-            false => Cause::Line,
-        };
-        let is_policed = match policed_bps {
-            Some(bps) if carried_bps >= ENOUGH * bps => !is_backlogged || period.has_loss,
-            _ => !is_backlogged && !at_window && !acks_wait,
-        };
-        if dropper == Some(Dropper::Policer) && has_lost && is_policed {
-            Cause::Policer
-        } else if trace.is_line_proven && fills(ENOUGH) {
-            full
-        } else if acks_wait {
-            Cause::AckPath
-        } else if is_backlogged && (fills(0.5) || !trace.is_line_proven || full != Cause::Line) {
-            full
-        } else if is_ramping {
-            Cause::SlowStart
-        } else if at_window {
-            Cause::ReceiveWindow
-        } else if at_ceiling && is_hard && !has_lost && !trace.is_even {
-            Cause::SendBuffer
-        } else if fills(ENOUGH) && trace.is_level && trace.runs_out.is_none() {
-            full
-        } else if at_ceiling && !period.has_loss {
-            Cause::SendBuffer
-        } else if trace.is_line_proven
-            && fills(NEARLY_ENOUGH)
-            && (!has_lost || trace.drops.is_none())
-        {
-            full
-        } else if !has_lost {
-            if trace.has_start && !trace.is_level { Cause::SlowStart } else { Cause::Unknown }
-        } else {
-            match dropper {
-                Some(Dropper::Chance) => Cause::Loss,
-                Some(_) if full == Cause::CompetingFlows && fills(NEARLY_ENOUGH) => full,
-                Some(_) if overflow_is_past => Cause::Loss,
-                Some(_) if is_ample && seldom_lost && !period.has_loss && lets_drain => {
-                    Cause::SendBuffer
-                }
-                Some(_) if is_ample && overflowed_once => Cause::SlowStart,
-                Some(_) if evidence.rtt_idle_s.is_some() => Cause::Buffer,
-                _ => Cause::Unknown,
-            }
-        }
+    let whole = &Whole::of(evidence, trace);
+    let mut past = Past { is_ramping: trace.has_start, ..Past::default() };
+    let cause = |period| {
+        past = past.after(period);
+        Moment { whole, period, past }.cause()
     };
     // Where the sender runs out every round trip or two, a larger window would send no more.
     let pausing = trace.periods.iter().filter(|it| it.idle_s > 0.0 && it.bytes > 0.0).count();
@@ -112,4 +62,189 @@ pub fn period_causes(evidence: &Evidence) -> Vec<Cause> {
         _ => cause,
     };
     trace.periods.iter().map(cause).map(in_series).collect()
+}
+
+impl<'a> Whole<'a> {
+    fn of(evidence: &'a Evidence, trace: &'a Trace) -> Self {
+        let bucket = trace.drops.and_then(|it| it.fitting_bucket()).filter(|it| it.has_rate);
+        let is_seldom_lost = trace.drops.is_none_or(|it| it.rounds <= 3.0);
+        // A congestion window lingers near its last loss too, but then goes beyond it.
+        let ceiling = trace.flight_ceiling();
+        let is_ceiling_hard = ceiling.is_some_and(|it| trace.keeps_under(it));
+        let lossy = trace.periods.iter().filter(|it| it.has_loss).count();
+        Self {
+            evidence,
+            trace,
+            rtt_s: evidence.rtt_idle_s.unwrap_or(0.0),
+            dropper: trace.dropper(evidence),
+            policed_bps: bucket.map(|it| it.rate_bps * trace.payload_share(evidence)),
+            ceiling: ceiling.filter(|_| is_ceiling_hard || is_seldom_lost),
+            is_ceiling_hard,
+            is_seldom_lost,
+            is_lossless: 20 * lossy < trace.periods.len(),
+        }
+    }
+
+    /// Whether the buffer holds half of what is under way on a full line.
+    fn is_buffer_ample(&self) -> bool {
+        let Evidence { path, line_bps, .. } = self.evidence;
+        let buffer_bytes = path.first().and_then(|it| it.buffer_bytes);
+        buffer_bytes.zip(*line_bps).is_some_and(|(it, bps)| 16.0 * it > bps * self.rtt_s)
+    }
+
+    /// Slow start overflows an ample buffer too, but that does not explain lone losses after it.
+    fn is_overflow_past(&self) -> bool {
+        let drops = self.trace.drops.filter(|_| self.is_buffer_ample());
+        drops.is_some_and(|it| it.rounds >= it.bunches + 2.0 && it.wait_rank < Some(ENOUGH))
+    }
+}
+
+impl Past {
+    fn after(self, period: &Period) -> Self {
+        let flight_bytes = period.flight_bytes.unwrap_or(0.0);
+        let grows = flight_bytes >= RAMP_GROWTH * self.flight_bytes;
+        Self {
+            is_ramping: period.idle_s > 0.0 || self.is_ramping && grows && !period.has_loss,
+            has_lost: self.has_lost || period.has_loss,
+            flight_bytes,
+            most_flight_bytes: self.most_flight_bytes.max(flight_bytes),
+        }
+    }
+}
+
+impl Moment<'_> {
+    fn cause(&self) -> Cause {
+        let Self { whole: Whole { trace, .. }, period, past } = *self;
+        let (full, is_backlogged) = (self.when_full(), self.is_backlogged());
+        let (at_window, acks_wait) = (self.is_at_window(), self.acks_wait());
+        let shows_no_queue = period.least_wait_s.is_some() && !is_backlogged;
+        let is_capped = self.whole.is_ceiling_hard && self.whole.is_lossless && shows_no_queue;
+        // A sender that does not back off keeps one rate through any small buffer.
+        let loses_much = trace.drops.is_some_and(|it| it.share >= HEAVY_LOSS) && !trace.is_even;
+        let is_level =
+            trace.is_level && trace.runs_out.is_none() && !(loses_much && shows_no_queue);
+        if self.is_policed() {
+            Cause::Policer
+        } else if trace.is_behind_others && past.has_lost {
+            Cause::Shared
+        } else if at_window && self.needs_larger_window() {
+            Cause::ReceiveWindow
+        } else if trace.is_line_proven && self.fills(ENOUGH) && (is_backlogged || !acks_wait) {
+            full
+        } else if acks_wait {
+            Cause::AckPath
+        } else if is_backlogged && (self.fills(0.5) || !trace.is_line_proven || full != Cause::Line)
+        {
+            full
+        } else if past.is_ramping {
+            Cause::SlowStart
+        } else if at_window {
+            Cause::ReceiveWindow
+        } else if self.is_at_ceiling() && is_capped {
+            Cause::SendBuffer
+        } else if self.fills(ENOUGH) && is_level {
+            full
+        } else if self.is_at_ceiling() && !period.has_loss {
+            Cause::SendBuffer
+        } else if trace.is_line_proven
+            && self.fills(NEARLY_ENOUGH)
+            && (!past.has_lost || trace.drops.is_none())
+        {
+            full
+        } else if past.has_lost {
+            self.after_backing_off()
+        } else if trace.has_start && !trace.is_level {
+            Cause::SlowStart
+        } else {
+            Cause::Unknown
+        }
+    }
+
+    /// What has left the congestion window too small for the line.
+    fn after_backing_off(&self) -> Cause {
+        let Self { whole, period, past } = *self;
+        let (trace, full) = (whole.trace, self.when_full());
+        let is_filled =
+            self.fills(if trace.is_level && !trace.is_line_proven { 0.5 } else { NEARLY_ENOUGH });
+        let overflowed_once = whole.is_buffer_ample() && whole.is_seldom_lost;
+        let is_growing = trace.has_start && past.flight_bytes > 0.95 * past.most_flight_bytes;
+        match whole.dropper {
+            Some(Dropper::Chance) => Cause::Loss,
+            Some(_) if full == Cause::CompetingFlows && is_filled => full,
+            Some(_) if whole.is_overflow_past() => Cause::Loss,
+            Some(_) if overflowed_once && !period.has_loss && self.drains() => Cause::SendBuffer,
+            Some(_) if overflowed_once && trace.has_start => Cause::SlowStart,
+            Some(_) if whole.evidence.rtt_idle_s.is_some() => Cause::Buffer,
+            // Marks come from a queue, though its manager may keep that too short to be seen.
+            None if trace.drops.is_none() && self.fills(2.0 / 3.0) => full,
+            None if trace.drops.is_none() && is_growing => Cause::SlowStart,
+            _ => Cause::Unknown,
+        }
+    }
+
+    /// What sets the transfer's rate if the bottleneck is busy.
+    fn when_full(&self) -> Cause {
+        let Self { whole: Whole { trace, .. }, period, .. } = *self;
+        match period.rival_bytes > (CLEAR_GAIN - 1.0) * period.bytes {
+            true => Cause::CompetingFlows,
+            false if trace.boost.is_some() => Cause::Boost,
+            false if trace.range_bps.is_some() => Cause::Shared,
+            false => Cause::Line,
+        }
+    }
+
+    fn carried_bps(&self) -> f64 {
+        8.0 * (self.period.bytes + self.period.rival_bytes) / self.period.busy_s()
+    }
+
+    fn fills(&self, part: f64) -> bool {
+        self.whole.evidence.line_bps.is_some_and(|bps| self.carried_bps() >= part * bps)
+    }
+
+    fn is_backlogged(&self) -> bool {
+        let Whole { rtt_s, trace, .. } = *self.whole;
+        self.period.is_backlogged(rtt_s, trace.noise_s, trace.least_queue_bytes)
+    }
+
+    fn is_policed(&self) -> bool {
+        let is_held = match self.whole.policed_bps {
+            Some(bps) if self.carried_bps() >= ENOUGH * bps => {
+                !self.is_backlogged() || self.period.has_loss
+            }
+            _ => !self.is_backlogged() && !self.is_at_window() && !self.acks_wait(),
+        };
+        self.whole.dropper == Some(Dropper::Policer) && self.past.has_lost && is_held
+    }
+
+    fn is_at_window(&self) -> bool {
+        self.period.window_use.is_some_and(|it| it >= WINDOW_FULL)
+    }
+
+    /// Rivals take what the window leaves, or it would not fill the line even if no ACK waited.
+    fn needs_larger_window(&self) -> bool {
+        let Whole { evidence, rtt_s, .. } = *self.whole;
+        let most_bps = 8.0 * self.past.flight_bytes * evidence.connections() / rtt_s;
+        self.when_full() == Cause::CompetingFlows && !self.period.has_loss
+            || self.acks_wait() && Some(most_bps / NEARLY_ENOUGH) < evidence.line_bps
+    }
+
+    fn is_at_ceiling(&self) -> bool {
+        self.whole.ceiling.is_some_and(|it| (self.past.flight_bytes - it).abs() <= 2.0 * slack(it))
+    }
+
+    /// A congestion window is kept full, but a writer is woken only once its buffer has drained.
+    fn drains(&self) -> bool {
+        let Self { whole: Whole { evidence, rtt_s, .. }, period, past } = *self;
+        let waits_s = period.least_wait_s.unwrap_or(0.0) + period.ack_wait_s.unwrap_or(0.0);
+        let mean_bytes =
+            period.bytes / period.busy_s() * (rtt_s + waits_s) / evidence.connections();
+        past.flight_bytes > DRAINING * mean_bytes
+    }
+
+    /// Beside losses, a wait leads only if it doubles the round trip.
+    fn acks_wait(&self) -> bool {
+        let Whole { rtt_s, trace, .. } = *self.whole;
+        let part = if self.period.has_loss { 0.5 } else { ACKS_WAIT };
+        self.period.ack_wait_s.is_some_and(|it| it > trace.noise_s && it >= part * (rtt_s + it))
+    }
 }

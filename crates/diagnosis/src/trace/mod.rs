@@ -9,11 +9,9 @@ mod held;
 pub use findings::{findings, time_shares};
 pub use held::period_causes;
 
-use crate::thresholds::NEARLY_ENOUGH;
+use crate::thresholds::{MTU, NEARLY_ENOUGH};
 use crate::{Boost, Dropper, Drops, Evidence, FittedBucket};
 
-/// The flights of a sender that is out of buffer stay within this part of each other.
-const LEVEL: f64 = 0.04;
 /// A queue stands if it never falls below this part of the idle round trip.
 const STANDING: f64 = 0.1;
 
@@ -37,8 +35,12 @@ pub struct Trace {
     pub is_level: bool,
     /// Packets come one by one at that rate, and not in faster bunches.
     pub is_even: bool,
+    /// It was taken where a download arrives, so any turns of a last hop would show in it.
+    pub is_at_home_end: bool,
     /// The least and the most that passed while a queue stood, if they differ. In IP bits.
     pub range_bps: Option<[f64; 2]>,
+    /// The queue that drops the packets holds hardly any of them.
+    pub is_behind_others: bool,
     /// The same, if it fell once and stayed there.
     pub boost: Option<Boost>,
     /// Absent unless the sender keeps running out of data. Then, whether more comes without an ACK.
@@ -63,6 +65,11 @@ pub struct Period {
     pub ack_wait_s: Option<f64>,
     /// A packet was lost or marked.
     pub has_loss: bool,
+}
+
+/// The flights of a sender that is out of buffer stay this close: a few percent, or a segment.
+fn slack(flight_bytes: f64) -> f64 {
+    (0.04 * flight_bytes).max(MTU)
 }
 
 impl Period {
@@ -105,16 +112,21 @@ impl Trace {
 
     /// Whether no flight went much beyond this one, as a congestion window's probing would.
     fn keeps_under(&self, bytes: f64) -> bool {
-        self.periods.iter().all(|it| it.flight_bytes <= Some((1.0 + 2.0 * LEVEL) * bytes))
+        self.periods.iter().all(|it| it.flight_bytes <= Some(bytes + 2.0 * slack(bytes)))
     }
 
     /// The flight at which the sender keeps stopping, if there is one.
     pub fn flight_ceiling(&self) -> Option<f64> {
         let busy = self.periods.iter().filter(|it| it.idle_s == 0.0);
-        let mut flights: Vec<f64> = busy.filter_map(|it| it.flight_bytes).collect();
-        flights.sort_by(f64::total_cmp);
-        let high = *flights.get(flights.len() * 4 / 5)?;
-        let level = flights.iter().filter(|&it| (it / high - 1.0).abs() <= LEVEL).count();
-        (level >= 4 && 5 * level >= 2 * flights.len()).then_some(high)
+        let flights: Vec<f64> = busy.filter_map(|it| it.flight_bytes).collect();
+        let mut sorted = flights.clone();
+        sorted.sort_by(f64::total_cmp);
+        let high = *sorted.get(flights.len() * 4 / 5)?;
+        let level: Vec<f64> =
+            flights.iter().copied().filter(|it| (it - high).abs() <= slack(high)).collect();
+        // A congestion window creeps through such a band, and may end the capture inside it.
+        let rises = level.windows(2).filter(|it| it[1] > it[0]).count();
+        let creeps = 5 * rises > 4 * level.len();
+        (level.len() >= 4 && 5 * level.len() >= 2 * flights.len() && !creeps).then_some(high)
     }
 }
