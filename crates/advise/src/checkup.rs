@@ -69,7 +69,7 @@ impl Checkup {
             .dedup_by(|a, b| a.entry == b.entry && discriminant(&a.goal) == discriminant(&b.goal));
 
         let (goodput, open_bps) = (reading.goodput(), needs::open_bps(baseline, entry, &findings));
-        let is_unmet = |it: &(Entry, Requirement)| !verdict(&it.1, baseline).holds;
+        let is_unmet = |it: &(Entry, Requirement)| !baseline.verdict(&it.1).holds;
         let is_short = |it: &Finding| needs::limits_rate(it) || it.cause() == Cause::Unknown;
         let bps = if stated.iter().any(is_unmet) {
             // The stated goals say what is enough.
@@ -109,7 +109,7 @@ impl Checkup {
     }
 
     pub fn verdicts(&self, trial: &Trial) -> Vec<Verdict> {
-        self.stated().map(|(_, requirement)| verdict(requirement, trial)).collect()
+        self.stated().map(|(_, requirement)| trial.verdict(requirement)).collect()
     }
 
     pub fn stated(&self) -> impl Iterator<Item = (&Entry, &Requirement)> {
@@ -136,8 +136,4 @@ impl Checkup {
         }
         causes
     }
-}
-
-fn verdict(requirement: &Requirement, trial: &Trial) -> Verdict {
-    requirement.judge(&trial.scenario, trial.runs.iter().map(|run| &**run))
 }

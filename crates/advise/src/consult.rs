@@ -153,7 +153,7 @@ fn stalling_videos(entry: &Entry, baseline: &Trial) -> Vec<(Entry, Requirement)>
     let goal = |it: Entry| {
         let (home, flow) = (name_as_step(&it.subscriber), name_as_step(&it.flow));
         let goal: Requirement = format!("{home}.{flow}.stall_s<=0s").parse().ok()?;
-        let stalls = goal.judge(scenario, baseline.runs.iter().map(|it| &**it)).value > Some(0.0);
+        let stalls = baseline.verdict(&goal).value > Some(0.0);
         stalls.then_some((it, goal))
     };
     [entry.clone()].into_iter().chain(entry.siblings(scenario)).filter_map(goal).collect()
@@ -162,7 +162,7 @@ fn stalling_videos(entry: &Entry, baseline: &Trial) -> Vec<(Entry, Requirement)>
 /// Refuses a key that a flow of this type never has, such as a ping's goodput.
 fn check_values(stated: &[(Entry, Requirement)], baseline: &Trial) -> Result<(), BadRequirement> {
     for (entry, requirement) in stated {
-        let verdict = requirement.judge(&baseline.scenario, baseline.runs.iter().map(|it| &**it));
+        let verdict = baseline.verdict(requirement);
         let may_come = requirement.suits(entry.locate(&baseline.scenario).flow)
             || baseline.of(entry).latency_s().is_none();
         if verdict.value.is_none() && !may_come {

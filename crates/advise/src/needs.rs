@@ -54,7 +54,7 @@ impl Need {
             Goal::NoLoss { from } => reading.and_then(|it| it.loss).map(|now| 1.0 - now / from),
             Goal::Completion { to_s } => reading.and_then(|it| it.completion_s).map(|it| to_s / it),
             Goal::Stated(requirement) => {
-                let verdict = requirement.judge(&trial.scenario, trial.runs.iter().map(|it| &**it));
+                let verdict = trial.verdict(requirement);
                 let weight = if verdict.holds { 1.0 } else { NEAR_MISS };
                 verdict.value.map(|value| weight * requirement.bound.nearness(value))
             }

@@ -11,6 +11,7 @@ use linelab_sweep::Estimate;
 
 use crate::advice::Figures;
 use crate::entry::Entry;
+use crate::require::{Requirement, Verdict};
 
 #[derive(Clone)]
 pub struct Trial {
@@ -74,6 +75,10 @@ impl Trial {
     /// Of one of the subscriber's own entries.
     pub fn of(&self, entry: &Entry) -> &Reading {
         &self.readings[entry]
+    }
+
+    pub fn verdict(&self, requirement: &Requirement) -> Verdict {
+        requirement.judge(&self.scenario, self.runs.iter().map(|run| &**run))
     }
 
     pub fn for_lifting(&self) -> linelab_lift::Trial {

@@ -317,6 +317,43 @@ fn a_limit_on_udp_does_not_excuse_a_line_that_tcp_fills() {
 }
 
 #[test]
+fn a_moving_rate_is_not_hidden_by_a_limit_on_udp_or_taken_for_one() {
+    let steps = |first: u32, second: u32, seconds: u32| {
+        let steps = format!("[['0 s', '{first} Mb/s'], ['{seconds} s', '{second} Mb/s']]");
+        format!("rate = {{ steps = {steps}, repeat = '{} s' }}, buffer = '50 ms'", 2 * seconds)
+    };
+    let policer = "policer = { rate = '5 Mb/s', burst = '100 kB', match.protocol = 'udp' }";
+    for (rates, contract) in [(steps(32, 15, 10), "30M/5M"), (steps(15, 35, 10), "20M/5M")] {
+        let input = download(&format!("{rates}, {policer}"));
+        assert_eq!(judge(&input, contract, Down).0, Verdict::Inconclusive, "{rates}");
+    }
+    let (verdict, down) = judge(&download(&steps(30, 18, 12)), "25M/5M", Down);
+    assert_eq!((verdict, down.udp_limit_bps), (Verdict::Inconclusive, None));
+}
+
+#[test]
+fn the_acks_of_downloads_that_begin_late_do_not_fail_the_upstream() {
+    let home = "down = { rate = '100 Mb/s', buffer = '50 ms' }\nup = { rate = '10 Mb/s', buffer = '30 ms' }\n\
+                flow = [{ count = 8, start = '3 s' }]";
+    assert_ne!(judge(&line(20, "duration = '1 h'", home), "100M/10M", Up).0, Verdict::Missed);
+}
+
+#[test]
+fn a_policer_just_under_the_lines_rate_keeps_its_bucket() {
+    let policer = "policer = { rate = '49 Mb/s', burst = '500 kB' }";
+    let input = download(&format!("rate = '50 Mb/s', buffer = '50 ms', {policer}"));
+    let bytes = judge(&input, "50M/20M", Down).1.policer.map(|it| it.burst_bytes);
+    assert!(bytes < Some(2_000_000), "{bytes:?}");
+}
+
+#[test]
+fn what_pie_drops_after_a_flood_is_no_random_loss() {
+    let home = "down.rate = '100 Mb/s'\nup = { rate = '20 Mb/s', queue = 'docsis_pie' }";
+    let result = test(&line(20, "access.type = 'docsis'", home), |_| ());
+    assert!(!causes(&result.up.unwrap()).contains(&Cause::Loss));
+}
+
+#[test]
 fn framing_does_not_excuse_a_policer_on_a_faster_line() {
     let policer = "policer = { rate = '20 Mb/s', burst = '15 MB' }";
     let input = download(&format!("rate = '30 Mb/s', buffer = '30 ms', {policer}"));

@@ -123,7 +123,7 @@ impl Drops {
         let is_unresolved = |it: &FittedBucket| {
             let is_far_slower = self.train_bps > Some(OTHER_RATE.powi(3) * it.rate_bps);
             let ticks = if is_far_slower { MIN_FILL_TICKS } else { 2.0 * MIN_FILL_TICKS };
-            !it.has_rate && 8.0 * it.bytes / it.rate_bps < ticks * self.resolution_s
+            8.0 * it.bytes / it.rate_bps < ticks * self.resolution_s
         };
         let may_queue = self.wait_s.is_some() && !self.is_pinned && self.lost >= MIN_LOST;
         self.fitting_bucket().filter(|it| may_queue && is_unresolved(it) && self.is_policer(*it))
@@ -185,8 +185,10 @@ impl Drops {
             && self.train_bps.is_some_and(|bps| {
                 8.0 * bytes / bps < 2.0 * self.noise_s() + 2.0 * self.wait_s.unwrap_or(0.0)
             });
-        let is_long = (!has_rate || self.fitted_rounds < FEW_ROUNDS)
-            && self.wait_s > Some(LONG_WAIT * self.rtt_s);
+        // A queue manager's sawtooth also fits a large bucket at its mean rate.
+        let is_rate_proven =
+            has_rate && self.fitted_rounds >= FEW_ROUNDS && self.wait_s < Some(3.0 * TURN_S);
+        let is_long = !is_rate_proven && self.wait_s > Some(LONG_WAIT * self.rtt_s);
         let is_queue = (is_shaped || is_long) && self.wait_s > Some(self.noise_s()) || is_buffer;
         if is_queue {
             return false;

@@ -10,6 +10,8 @@ pub struct Finding {
     pub sign: Sign,
     pub place: Option<Place>,
     pub confidence: Confidence,
+    /// The home's Wi-Fi would do the same, so it is laid to nobody.
+    pub may_be_wifi: bool,
 }
 
 /// An element of the path, or a host.
@@ -204,7 +206,7 @@ impl Place {
 
 impl Finding {
     pub fn new(sign: Sign, place: Option<&Place>, confidence: Confidence) -> Self {
-        Self { sign, place: place.cloned(), confidence }
+        Self { sign, place: place.cloned(), confidence, may_be_wifi: false }
     }
 
     pub fn unknown(wanted: impl Into<String>) -> Self {
@@ -261,6 +263,7 @@ impl Finding {
     pub fn who(&self) -> Option<Party> {
         let place = self.place.as_ref();
         match self.sign {
+            _ if self.may_be_wifi => None,
             Sign::Competing { .. } => Some(Party::Subscriber),
             Sign::Shared { .. } => Some(Party::Isp),
             Sign::SmallBuffer { .. }

@@ -2,8 +2,7 @@
 
 use linelab_model::topology::Party;
 
-use crate::Cause::{Buffer, Line, QueueDelay, Shared, VaryingRate};
-use crate::{Evidence, Finding};
+use crate::{Cause, Confidence, Evidence, Finding};
 
 /// Takes the ISP's name off what Wi-Fi would explain as well. Wi-Fi sends in turns, so only packets
 /// that are seen to come evenly rule it out.
@@ -14,8 +13,9 @@ pub fn leave_open(evidence: &Evidence, findings: &mut [Finding]) {
     };
     for finding in findings.iter_mut().filter(|it| may_be_wireless && it.who() == Some(Party::Isp))
     {
-        if matches!(finding.cause(), Line | Buffer | QueueDelay | Shared | VaryingRate) {
-            finding.place = None;
-        }
+        // Wi-Fi queues, drops and changes its rate, but has no token bucket.
+        let is_policer = finding.cause() == Cause::Policer;
+        finding.may_be_wifi = !is_policer || finding.confidence == Confidence::Possible;
+        finding.place = finding.place.take().filter(|_| is_policer);
     }
 }

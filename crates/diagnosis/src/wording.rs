@@ -46,6 +46,16 @@ pub fn noun(cause: Cause) -> &'static str {
 impl Finding {
     /// The figures, in a sentence or two.
     pub fn sentence(&self) -> String {
+        let figures = self.figures();
+        match self.may_be_wifi && !figures.contains("Wi-Fi") {
+            true => {
+                figures + " That may be the home's Wi-Fi, which a test by cable would rule out."
+            }
+            false => figures,
+        }
+    }
+
+    fn figures(&self) -> String {
         let place = self.place_in_words();
         match self.sign {
             Sign::Full { goodput_bps, line_bps } => self.full(goodput_bps, line_bps),

@@ -145,17 +145,23 @@ impl Drawn {
     fn is_healthy(&self, trial: &Trial, figures: Figures) -> bool {
         let (framing, tcp) = (&trial.scenario.access.framing, &trial.scenario.tcp);
         let payload = f64::from(tcp.mss()) / f64::from(framing.wire_bytes(tcp.mtu.into()));
-        let rtt_s = self.line.rtt_s;
         figures.goodput_bps >= MIN_HEALTHY_SHARE * self.line.bps * framing.efficiency() * payload
-            && figures.rtt_s.is_some_and(|loaded_s| loaded_s <= rtt_s + (1.5 * rtt_s).max(0.05))
+            && figures.rtt_s.is_some_and(|loaded_s| loaded_s <= self.longest_rtt_s())
+    }
+
+    /// On a healthy line.
+    fn longest_rtt_s(&self) -> f64 {
+        self.line.rtt_s + (1.5 * self.line.rtt_s).max(0.05)
     }
 
     fn check(mut self, seed: u64, attempt: u64) -> Option<Case> {
         let (trial, lifted) = self.run(&self.planted)?;
         // A download that ruins a call is no healthy line.
         let mut flows = trial.scenario.flows().zip(&trial.runs[0].flows);
-        let harms = flows.any(|((_, flow), it)| {
+        let harms = flows.any(|((subscriber, flow), it)| {
+            let delay_s = it.rtt_mean_s.or(it.delay_mean_s).filter(|_| subscriber.group == "home");
             !matches!(flow.traffic, Traffic::Tcp { .. }) && it.loss > Some(MAX_LOSS)
+                || delay_s > Some(self.longest_rtt_s())
         });
         if !self.is_healthy(&trial, lifted) || self.planted.is_empty() && harms {
             return None;

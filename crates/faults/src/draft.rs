@@ -23,6 +23,10 @@ impl Draft {
         }
     }
 
+    pub fn get(&self, key: &str) -> Option<&String> {
+        self.entries.iter().find(|entry| entry.0 == key).map(|entry| &entry.1)
+    }
+
     /// For a key of the subscriber `home`.
     pub fn home(&mut self, key: &str, value: impl Display) -> Override {
         self.set(&format!("subscriber.home.{key}"), value)

@@ -68,6 +68,7 @@ impl Line {
         line.choose_tcp(dice);
         line.add_equipment(dice);
         line.add_traffic(dice);
+        line.tune_queues(dice);
         line
     }
 
@@ -230,6 +231,24 @@ impl Line {
         if dice.chance(0.25) {
             self.add_neighbours("quiet", self.bps.min(2e7) / 2.0);
             self.draft.set("subscriber.quiet.count", dice.pick(&[1, 2, 3]));
+        }
+    }
+
+    /// CAKE's tins and hosts, and a cable modem's proactive grants.
+    fn tune_queues(&mut self, dice: &mut Dice) {
+        let has = |key: &str, value: &str| self.draft.get(key) == Some(&word(value));
+        let is_cake = has(&format!("subscriber.home.{}", self.there("queue")), "cake");
+        if has("access.version", "lld") && dice.chance(0.5) {
+            let bps = self.bps.min(self.back_bps) * dice.between(0.02, 0.1);
+            self.draft.set("access.proactive_rate", rate(bps));
+        }
+        if is_cake {
+            let tins = dice.pick(&["besteffort", "diffserv3", "diffserv4"]);
+            let hosts = dice.pick(&["flows", "dual_srchost", "dual_dsthost", "triple_isolate"]);
+            let cake = format!("{{ diffserv = {}, isolation = {} }}", word(tins), word(hosts));
+            self.draft.home(&self.there("cake"), cake);
+            self.draft.home("flow.test.device", word("laptop"));
+            self.draft.home("flow.test.dscp", word(dice.pick(&["be", "cs1", "af41"])));
         }
     }
 

@@ -2,6 +2,7 @@
 
 use linelab::diagnose::{Options, Transfer};
 use linelab::{Input, Quiet};
+use linelab_model::topology::Party;
 
 use crate::common::assert_near;
 use crate::{capture, diagnose, diagnose_with, largest, line, names};
@@ -115,6 +116,26 @@ fn a_cause_is_named_where_another_sign_could_hide_it() {
             let first = transfers.iter().find(|it| it.sender.ends_with(":49152")).unwrap();
             assert_eq!(names(first)[0], cause, "{at_server}: {:?}", first.causes);
         }
+    }
+}
+
+#[test]
+fn the_isp_is_not_blamed_for_wifi_or_given_a_policer_for_pie() {
+    let fast = "rate = '190 Mb/s', buffer = '30 ms'";
+    let both = "lan.wifi.phy = '144 Mb/s'\nflow = [{}, { direction = 'up' }]";
+    let shallow = "lan = { wifi.phy = '72 Mb/s', buffer = '10 packets' }";
+    for home in [both, shallow] {
+        let text = line(6, "", fast, home).replace("'5 Mb/s'", "'190 Mb/s'");
+        for causes in at_both_ends(&text).map(|it| it.causes) {
+            assert!(causes.iter().all(|it| it.who != Some(Party::Isp)), "{causes:?}");
+            assert!(causes.iter().any(|it| it.evidence.contains("by cable")), "{causes:?}");
+        }
+    }
+    let pie = line(10, "access.type = 'docsis'", FULL, "flow = [{ direction = 'up' }]")
+        .replace("up.rate = '5 Mb/s'", "up = { rate = '20 Mb/s', queue = 'docsis_pie' }")
+        .replace("40 ms", "20 ms");
+    for at_server in [false, true] {
+        assert!(!names(&largest(&capture(&pie, at_server).0)).contains(&"policer"));
     }
 }
 

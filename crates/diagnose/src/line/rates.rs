@@ -1,7 +1,7 @@
 //! What a line carried from one period to the next, in IP bits.
 
 use linelab_diagnosis::Boost;
-use linelab_diagnosis::thresholds::VARIES;
+use linelab_diagnosis::thresholds::{TURN_S, VARIES};
 
 use super::group::Group;
 use super::periods::Course;
@@ -24,6 +24,7 @@ struct Rate {
     has_pause: bool,
     is_backlogged: bool,
     is_deep: bool,
+    acks_wait: bool,
 }
 
 impl Rates {
@@ -42,6 +43,7 @@ impl Rates {
                 is_backlogged: it.is_backlogged(rtt_s, noise_s, least_queue_bytes),
                 is_deep: it.is_backlogged(rtt_s, noise_s, DEEP_SEGMENTS * segment)
                     && it.ack_wait_s < it.least_wait_s,
+                acks_wait: it.ack_wait_s > Some(rtt_s.max(2.0 * TURN_S)),
             }));
         }
         Self(rates)
@@ -69,7 +71,10 @@ impl Rates {
         let deep: Vec<f64> = self.0.iter().filter(|it| it.is_deep).map(|it| it.bps).collect();
         let mut rates: Vec<f64> = deep.windows(2).map(|it| it[0].midpoint(it[1])).collect();
         let (least, most) = (quantile(&mut rates, 0.2)?, quantile(&mut rates, 0.8)?);
-        (deep.len() >= MIN_VARYING && most > WANDER * least).then_some([least, most])
+        // ACKs that stall and then come in a rush move the rate too.
+        let are_acks_clear = 10 * self.0.iter().filter(|it| it.acks_wait).count() < self.0.len();
+        (are_acks_clear && deep.len() >= MIN_VARYING && most > WANDER * least)
+            .then_some([least, most])
     }
 
     /// Those rates, if they fell once and stayed there.

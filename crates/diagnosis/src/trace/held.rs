@@ -95,7 +95,9 @@ impl<'a> Whole<'a> {
     /// Slow start overflows an ample buffer too, but that does not explain lone losses after it.
     fn is_overflow_past(&self) -> bool {
         let drops = self.trace.drops.filter(|_| self.is_buffer_ample());
-        drops.is_some_and(|it| it.rounds >= it.bunches + 2.0 && it.wait_rank < Some(ENOUGH))
+        drops.is_some_and(|it| {
+            it.rounds > (2.0 * it.bunches).max(it.bunches + 1.0) && it.wait_rank < Some(ENOUGH)
+        })
     }
 }
 

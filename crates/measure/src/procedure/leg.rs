@@ -45,6 +45,9 @@ pub enum Stage {
     Done,
 }
 
+/// Further below the capacity.
+pub const SECOND_CHECK: Stage = Stage::Check(0.01);
+
 /// A load, and what a bucket that was empty at the end of the hold could have given it.
 pub struct Credited<T> {
     pub load: T,
@@ -164,6 +167,8 @@ impl Leg {
     /// The loss that does not come from a full line.
     pub fn random_loss(&self) -> Losses {
         match (&self.check, &self.half_rate) {
+            // The first check has shown that its loss comes with load, as PIE's does after a flood.
+            (_, Some(half)) if self.tried.contains(&SECOND_CHECK) => half.losses,
             (Some(check), Some(half)) if check.losses.agrees_with(half.losses) => {
                 check.losses.plus(half.losses)
             }

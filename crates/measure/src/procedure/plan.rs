@@ -5,7 +5,7 @@ use linelab_model::units::{Span, Time};
 
 use super::context::{Allowance, CONTROL_BYTES_PER_S, Context};
 use super::hold::{AGAINST_POLICER, DEEP_QUEUE_S, OVERLOAD, deep_factor};
-use super::leg::{Leg, Stage};
+use super::leg::{Leg, SECOND_CHECK, Stage};
 use super::overhead::largest_factor;
 use super::reading::Level;
 use crate::contract::Layer;
@@ -146,7 +146,7 @@ impl Leg {
         .or(wanted(Stage::Cross, is_steady && is_suspect && self.single.is_some()))
         .or(size(true))
         .or(wanted(
-            Stage::Check(0.01),
+            SECOND_CHECK,
             is_plain && is_check_failed && random.share() < allowed_loss / 2.0,
         ))
     }

@@ -23,15 +23,17 @@ pub fn way(leg: &Leg, reverse: Option<&Leg>, context: &Context) -> (Way, Option<
     let queue = Queue::of(leg, context).filter(|_| leg.obstacle.is_none());
     let mut way = figures(leg, reading.as_ref(), queue, context);
     way.tcp_limit_bps = tcp_limit_bps(&way, context);
+    way.hints = hints(leg, level.as_ref(), reading.as_ref(), queue, context);
+    let reverse_bps = reverse.and_then(|leg| leg.overload.as_ref()).map(|it| it.run.delivered_bps);
+    let unseen_bps = Trial { leg, way: &way, reading: None, reverse_bps, context }.unseen_bps();
     way.sustained_margins = reading.as_ref().map(|it| {
         let least_bps = way.tcp_limit_bps.unwrap_or(it.at_least_bps);
         let is_cut = leg.is_cut_by_cap(context) || leg.is_cut_by_time(context);
         let below = if is_cut { 1.0 } else { 1.0 - least_bps / it.sustained_bps };
-        [Some(below), Some(it.at_most_bps / it.sustained_bps - 1.0).filter(|it| it.is_finite())]
+        let above = (it.at_most_bps + unseen_bps) / it.sustained_bps - 1.0;
+        [Some(below), Some(above).filter(|it| it.is_finite())]
     });
-    way.hints = hints(leg, level.as_ref(), reading.as_ref(), queue, context);
 
-    let reverse_bps = reverse.and_then(|leg| leg.overload.as_ref()).map(|it| it.run.delivered_bps);
     let trial = Trial { leg, way: &way, reading: reading.as_ref(), reverse_bps, context };
     let survey = survey(&trial, queue);
     let is_at_home = survey.port().is_some() || survey.is_wireless && survey.falls_short;

@@ -4,6 +4,7 @@
 //! `missed` the upper one to fall short of it with nothing but the line to blame.
 
 use linelab_diagnosis::Cause;
+use linelab_diagnosis::thresholds::TURN_S;
 use linelab_model::framing::Coding;
 use linelab_page::format::{percent, rate, time};
 
@@ -235,13 +236,22 @@ impl Trial<'_> {
         Some(doubt)
     }
 
+    /// What the line may carry beside the load, with no sign of it in this direction.
+    pub fn unseen_bps(&self) -> f64 {
+        self.others_acks_bps() + self.fragments_bps()
+    }
+
     /// The most that ACKs of other traffic may take. They are too small and even to leave holes.
     fn others_acks_bps(&self) -> f64 {
         let back = self.leg.direction.reverse();
         let sold_bps = self.context.contract_bps(back).map_or(0.0, |it| it[0]);
         let bps = self.reverse_bps.unwrap_or(sold_bps);
         let packet_s = 8.0 * f64::from(self.leg.packet_bytes) / bps;
-        if self.context.was_busy(back, packet_s) { MAX_ACK_SHARE * bps } else { 0.0 }
+        // UDP draws no ACKs, so a queue on its way back is others'. They may have begun late.
+        let Leg { overload, check, .. } = self.leg;
+        let mut queueings = overload.iter().chain(check).filter_map(|it| it.final_queueing);
+        let is_queued = queueings.any(|it| it.reverse_s > TURN_S + 2.0 * packet_s);
+        if is_queued || self.context.was_busy(back, packet_s) { MAX_ACK_SHARE * bps } else { 0.0 }
     }
 
     /// XGEM's header of 8 B, once in each grant (G.987.3 §9.3).

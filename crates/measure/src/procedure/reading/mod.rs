@@ -190,13 +190,13 @@ impl<'a> Level<'a> {
         }
         self.allow_for_others(shared_bps, &mut reading);
         reading.doubt = self.doubt(&reading);
-        if reading.doubt.is_some() {
-            reading.at_most_bps = f64::INFINITY;
-        }
         if self.drops_excess() && reading.bucket.is_none() && reading.others.is_none() && !varies {
             let burst_bytes = self.returned_push().map(|push| push.load.burst_bytes);
             let bytes = |period_s| burst_bytes.unwrap_or(period_s * self.bps / 8.0);
             reading.grant_buffer_bytes = self.idle_grant_s().map(bytes);
+        }
+        if reading.doubt.is_some() || reading.grant_buffer_bytes.is_some() {
+            reading.at_most_bps = f64::INFINITY;
         }
         reading
     }

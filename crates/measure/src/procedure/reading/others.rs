@@ -10,6 +10,8 @@ use crate::measurement::Obstacle;
 const BUNCHED: f64 = 0.75;
 /// Others that take less than this share are not worth a word.
 const FEW_OTHERS: f64 = 0.03;
+/// From this share on, all that is known is that they take most of it.
+const MOST_OTHERS: f64 = 0.9;
 /// A request waits for up to one MAP of 2 ms, and its grant lies anywhere in a later one.
 const CABLE_SPREAD_S: f64 = 0.005;
 
@@ -65,8 +67,10 @@ impl Level<'_> {
         let (held, pushed) = (point(self.load), point(push));
         let slope = (pushed.1 - held.1) / (pushed.0 - held.0);
         let differs = (pushed.1 / held.1 - 1.0).abs() > self.context.precision() + self.noise / 3.0;
-        let inverse = (held.1 - slope * held.0).max(held.1 / 10.0);
-        ((pushed.0 / held.0 - 1.0).abs() > 0.2 && slope > 0.0 && differs).then(|| 1.0 / inverse)
+        let (inverse, least) = (held.1 - slope * held.0, held.1 * (1.0 - MOST_OTHERS));
+        // No capacity gives so large a rise. The line has changed, unless others' TCP backed off.
+        let fits = slope > 0.0 && (inverse > 0.0 || self.was_busy());
+        ((pushed.0 / held.0 - 1.0).abs() > 0.2 && fits && differs).then(|| 1.0 / inverse.max(least))
     }
 
     /// Other traffic hides a part of the line. It shows as a rate that follows the offer, as holes
@@ -92,7 +96,8 @@ impl Level<'_> {
             let sold_bps = self.context.contract_bps(self.leg.direction).map(|it| it[0]);
             let are_on_line =
                 shared_bps.is_none() || share < 0.25 || sold_bps > Some(0.9 * whole_bps);
-            reading.others = Some(Others { share: is_sized.then_some(share), are_on_line });
+            let share = Some(share).filter(|&it| is_sized && it < 0.99 * MOST_OTHERS);
+            reading.others = Some(Others { share, are_on_line });
             reading.obstacle = reading.obstacle.or(Some(Obstacle::SharedLoad));
             reading.at_most_bps = f64::INFINITY;
             reading.at_least_bps = reading.at_least_bps.min(self.bps);

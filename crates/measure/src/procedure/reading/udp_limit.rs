@@ -1,6 +1,6 @@
 //! Whether TCP gets more than UDP does, and what the line then holds.
 
-use linelab_diagnosis::thresholds::{ABOVE, VARIES};
+use linelab_diagnosis::thresholds::{ABOVE, CLEAR_GAIN, VARIES};
 
 use super::{Level, Reading};
 use crate::analysis::median;
@@ -9,6 +9,9 @@ use crate::procedure::leg::Credited;
 
 /// Several flows that queue for this part of a round trip, on average, never leave the line idle.
 const STANDING: f64 = 0.25;
+const RAMP_S: f64 = 1.0;
+/// Of a trace. They take two seconds or more.
+const STRETCH_POINTS: usize = 10;
 
 impl Level<'_> {
     /// What several TCP flows got, if that is more than the limit that UDP met can have passed.
@@ -34,8 +37,11 @@ impl Level<'_> {
         let single_bps = self.leg.single.as_ref().map(|it| self.leg.ip_bps(it, self.context));
         let is_policed = self.bucket(false).is_some_and(|(bucket, _)| bucket.is_policer);
         let drops = self.drops_excess();
+        // Where UDP too was faster at first, it is the line that has changed.
+        let is_alone_and_level =
+            !self.was_busy() && self.course.as_ref().is_none_or(|it| !it.fell());
         let margin = if drops { ABOVE } else { 1.2 };
-        (is_policed || single_bps > Some(margin * self.bps) && (drops || !self.was_busy()))
+        (is_policed || single_bps > Some(margin * self.bps) && (drops || is_alone_and_level))
             .then_some(cross_bps)
     }
 
@@ -45,6 +51,19 @@ impl Level<'_> {
             .max(self.leg.least_queue_s(self.bps, self.context));
         let queueing = self.leg.tcp_hold.as_ref().and_then(|it| it.queueing);
         queueing.is_some_and(|it| it.forward_s > least_s) && !self.was_busy()
+    }
+
+    /// The least and the most of TCP's hold, over stretches that are long enough to even out repairs.
+    fn tcp_range_bps(&self) -> Option<[f64; 2]> {
+        let points = &self.leg.tcp_hold.as_ref()?.run.trace.rate_bps;
+        let ramped_s = points.first()?.0 + RAMP_S.max(20.0 * self.context.idle.least_s);
+        let steady = &points[points.partition_point(|it| it.0 < ramped_s)..];
+        let share = self.leg.payload_share(self.context);
+        let rates = steady.windows(STRETCH_POINTS + 1).map(|stretch| {
+            let bits: f64 = stretch.windows(2).map(|it| it[1].1 * (it[1].0 - it[0].0)).sum();
+            bits / (stretch[STRETCH_POINTS].0 - stretch[0].0) / share
+        });
+        Some([rates.clone().reduce(f64::min)?, rates.reduce(f64::max)?])
     }
 
     /// Where UDP is limited, the line holds at least what TCP kept up to the end.
@@ -58,16 +77,21 @@ impl Level<'_> {
             (leg.ip_bps(hold, context), last_bps, hold.seconds)
         });
         let (steady_bps, last_bps, held_s) = held.unwrap_or((seen_bps, self.bps, reading.held_s));
+        let swing = self.tcp_range_bps().filter(|[least, most]| *most > CLEAR_GAIN * least);
+        let is_bounded = self.is_filled_by_tcp() && swing.is_none();
+        // What was seen in seconds is not all that there is.
+        let least_bps = swing.map_or(f64::INFINITY, |[least, most]| least * least / most);
         Reading {
-            sustained_bps: if last_bps < 0.8 * steady_bps && held.is_some() {
-                last_bps
-            } else {
-                steady_bps
+            sustained_bps: match swing {
+                _ if last_bps < 0.8 * steady_bps && held.is_some() => last_bps,
+                Some([least_bps, _]) => least_bps,
+                None => steady_bps,
             },
-            at_least_bps: steady_bps.min(last_bps) * (1.0 - context.precision()),
-            at_most_bps: match self.is_filled_by_tcp() {
-                true => seen_bps.max(steady_bps) * (1.0 + VARIES),
-                false => f64::INFINITY,
+            at_least_bps: steady_bps.min(last_bps).min(least_bps) * (1.0 - context.precision()),
+            at_most_bps: if is_bounded {
+                seen_bps.max(steady_bps) * (1.0 + VARIES)
+            } else {
+                f64::INFINITY
             },
             held_s,
             obstacle: Some(Obstacle::Unsettled),
