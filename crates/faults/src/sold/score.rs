@@ -17,8 +17,6 @@ use crate::{Check, Tally};
 
 /// A flow that gets this share of what the line allows has not been harmed by a fault.
 const UNHARMED: f64 = 0.85;
-/// Of a full UDP datagram over IPv6.
-const MIN_PAYLOAD_SHARE: f64 = 1452.0 / 1500.0;
 const MAX_OVERHEAD_ERROR_BYTES: u32 = 2;
 
 #[derive(Default)]
@@ -69,9 +67,10 @@ impl Sold {
         let sets =
             [Override::new("duration", time(20.0)), Override::new("subscriber.home.flow", flood)];
         let scenario = self.source().resolve(&sets).expect("any line can take a flow");
+        let [mtu, headers] = [scenario.tcp.mtu, scenario.core.ip.udp_header_bytes()].map(f64::from);
         let flooded_bps = || {
             let results = linelab_sim::run(&scenario).expect("a run with a duration ends");
-            results.flows[0].goodput_bps.unwrap_or(0.0) / MIN_PAYLOAD_SHARE
+            results.flows[0].goodput_bps.unwrap_or(0.0) * mtu / (mtu - headers)
         };
         scenario.subscribers.len() > 1 && flooded_bps() < ruling.required_bps
     }

@@ -164,8 +164,12 @@ impl<'a> Level<'a> {
         let random = leg.random_loss();
         // What other traffic pushes out of a queue has taken no time on the line.
         let is_crowded = self.was_busy() && (self.wanders() || self.grant_period_s().is_none());
-        let capacity_bps =
-            if is_crowded { self.bps } else { load.capacity_bps(random).max(self.bps) };
+        let is_granted = random.lost == 0.0 && self.idle_grant_s().is_some();
+        let capacity_bps = if is_crowded || is_granted {
+            self.bps
+        } else {
+            load.capacity_bps(random).max(self.bps)
+        };
         let gain = capacity_bps / self.bps;
         let error = context.precision() / 2.0 + (random.share() / random.offered.max(1.0)).sqrt();
         reading.sustained_bps = capacity_bps;
@@ -174,6 +178,14 @@ impl<'a> Level<'a> {
         reading.at_most_bps =
             (gain * most_bps * (1.0 - self.noise)).max(capacity_bps * (1.0 + error));
         reading.at_least_bps = reading.at_least_bps.min(gain * self.admitted_bps());
+        // Grants leave holes too, so those count as random loss only if some of that was seen.
+        if random.lost == 0.0 {
+            reading.at_least_bps = reading.at_least_bps.min(self.bps * (1.0 - error));
+        }
+        // However noisy the hold, the line has carried what the push got.
+        if let Some(push) = leg.push.as_ref().filter(|_| bucket.is_none()) {
+            reading.at_most_bps = reading.at_most_bps.max(push.load.run.delivered_bps);
+        }
         // A policer that has lent drops at any rate until it is repaid, which looks like random loss.
         if bucket.is_some_and(|it| it.0.is_policer) && random.share() > VARIES {
             reading.sustained_bps = self.bps;
