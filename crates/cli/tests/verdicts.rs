@@ -297,9 +297,10 @@ fn a_healthy_pon_is_not_failed_for_its_fragments_or_its_small_buffer() {
 fn generated_lines_that_are_hard_to_read_get_no_wrong_verdict() {
     let among_others = [800_074, 1_000_577, 1_001_425, 1_004_501, 1_004_790, 1_005_400];
     let (rises_unseen, barely) = ([1_400_614], [1_500_529, 1_600_955, 1_601_833]);
-    let (small_ont_buffers, slow) = ([1_100_856, 1_101_010], [800_548, 800_914, 1_100_062]);
+    let (small_buffers, slow) =
+        ([1_100_856, 1_101_010, 1_702_240, 1_702_956], [800_548, 800_914, 1_100_062]);
     let mut verdicts = Verdicts::default();
-    for seed in [&among_others[..], &small_ont_buffers, &slow, &rises_unseen, &barely].concat() {
+    for seed in [&among_others[..], &small_buffers, &slow, &rises_unseen, &barely].concat() {
         let line = Sold::draw(seed);
         verdicts.add(&line, &line.measure(&line.settings()).unwrap());
     }

@@ -59,10 +59,10 @@ impl Sold {
         }
     }
 
-    /// Whether the neighbours leave even a flood less than the figure. The ISP then fails the
-    /// contract, though the line itself would hold it.
+    /// Whether the neighbours leave UDP at the line's full rate less than the figure. The ISP then
+    /// fails the contract, though the line itself would hold it.
     fn is_crowded_out(&self, way: Direction, ruling: &Ruling) -> bool {
-        let (direction, bps) = (word(way.name()), rate(2.0 * self.truth(way).bps[1]));
+        let (direction, bps) = (word(way.name()), rate(self.truth(way).bps[1]));
         let flood = format!("[{{ type = \"udp\", direction = {direction}, rate = {bps} }}]");
         let sets =
             [Override::new("duration", time(20.0)), Override::new("subscriber.home.flow", flood)];

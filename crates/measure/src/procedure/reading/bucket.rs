@@ -78,7 +78,9 @@ impl Level<'_> {
         // A short buffer takes a burst too, but makes it wait.
         // Among other traffic, or where it holds only a few packets, that does not show.
         let least_packets = if self.was_busy() { 10.0 } else { 3.5 };
-        if self.load.queue_s * self.bps / 8.0 >= push.burst_bytes / 3.0
+        // Under grants, a part of the buffer is taken by what waits for them on an idle line too.
+        let queue_s = self.load.queue_s + 2.0 * self.idle_grant_s().unwrap_or(0.0);
+        if queue_s * self.bps / 8.0 >= push.burst_bytes / 3.0
             || push.burst_bytes < least_packets * f64::from(self.load.udp.packet_bytes)
         {
             return false;
