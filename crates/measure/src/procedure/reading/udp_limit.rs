@@ -77,8 +77,12 @@ impl Level<'_> {
             (leg.ip_bps(hold, context), last_bps, hold.seconds)
         });
         let (steady_bps, last_bps, held_s) = held.unwrap_or((seen_bps, self.bps, reading.held_s));
-        let swing = self.tcp_range_bps().filter(|[least, most]| *most > CLEAR_GAIN * least);
-        let is_bounded = self.is_filled_by_tcp() && swing.is_none();
+        let range = self.tcp_range_bps();
+        let swing = range.filter(|[least, most]| *most > CLEAR_GAIN * least);
+        // Repairs and lost packets cost TCP a little of a full line.
+        let most_bps = range.filter(|_| self.is_filled_by_tcp() && swing.is_none());
+        let most_bps =
+            most_bps.map_or(f64::INFINITY, |it| it[1].max(seen_bps) * (1.0 + VARIES / 2.0));
         // What was seen in seconds is not all that there is.
         let least_bps = swing.map_or(f64::INFINITY, |[least, most]| least * least / most);
         Reading {
@@ -88,11 +92,7 @@ impl Level<'_> {
                 None => steady_bps,
             },
             at_least_bps: steady_bps.min(last_bps).min(least_bps) * (1.0 - context.precision()),
-            at_most_bps: if is_bounded {
-                seen_bps.max(steady_bps) * (1.0 + VARIES)
-            } else {
-                f64::INFINITY
-            },
+            at_most_bps: most_bps,
             held_s,
             obstacle: Some(Obstacle::Unsettled),
             udp_bps: Some(self.bps),
