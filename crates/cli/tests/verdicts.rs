@@ -85,6 +85,8 @@ fn a_borrowing_policer_is_judged_by_what_it_holds() {
     let (verdict, down) = judge(&input, "30M/20M", Down);
     assert_eq!((verdict, causes(&down)[0]), (Verdict::Missed, Cause::Policer));
     assert_near(down.policer.map(|it| it.rate_bps), 20e6, 0.02);
+    let both_ways = test(&input, |it| it.settings.contract = "30M/20M".parse().ok());
+    assert_eq!(causes(&both_ways.down.unwrap())[0], Cause::Policer);
 }
 
 #[test]

@@ -51,6 +51,8 @@ pub struct Bucket {
     pub peak_bps: f64,
     /// It drops the excess, where a shaper queues it.
     pub is_policer: bool,
+    /// A policer that is in debt passes a part of any offer, so its peak is no rate of its own.
+    pub lends: bool,
 }
 
 /// Traffic that shares the narrowest point with the test.
@@ -163,7 +165,7 @@ impl Survey {
     }
 
     fn of_bucket(&self, bucket: &Bucket, sustained_bps: f64) -> Vec<Finding> {
-        let &Bucket { bytes, peak_bps, is_policer } = bucket;
+        let &Bucket { bytes, peak_bps, is_policer, lends } = bucket;
         let role = if is_policer { Role::Policer } else { Role::Shaper };
         let place = self.place(role, Party::Isp);
         let likely = |sign| Finding::new(sign, Some(&place), Confidence::Likely);
@@ -171,7 +173,7 @@ impl Survey {
         found.extend(is_policer.then(|| likely(Sign::Policed { rate_bps: sustained_bps, bytes })));
         if bucket.is_boost(sustained_bps) {
             let lasts_s = bucket.peak_time_s(sustained_bps);
-            let leads = lasts_s >= POLICED_BOOST_S;
+            let leads = lasts_s >= POLICED_BOOST_S && !lends;
             let (bytes, lasts_s) = (Some(bytes), Some(lasts_s));
             let boost = likely(Sign::Boost(Boost { peak_bps, sustained_bps, bytes, lasts_s }));
             found.insert(if leads { 0 } else { found.len() }, boost);

@@ -1,6 +1,7 @@
 //! Whether a token bucket sets the rate, how large it is, and whether it drops or queues.
 
 use linelab_diagnosis::Bucket;
+use linelab_diagnosis::thresholds::CLEAR_GAIN;
 
 use super::Level;
 use crate::analysis::{Delivery, median};
@@ -71,7 +72,8 @@ impl Level<'_> {
             (false, false) if self.starves_under_grants() => return None,
             (false, false) => Some(lead_bytes).filter(|&bytes| bytes > 2.0 * chance_bytes)?,
         };
-        Some((Bucket { bytes, peak_bps, is_policer }, is_large))
+        let lends = is_policer && self.leg.arrivals.peak_bps(false) > CLEAR_GAIN * peak_bps;
+        Some((Bucket { bytes, peak_bps, is_policer, lends }, is_large))
     }
 
     fn is_small_policer(&self, push: &Delivery) -> bool {
