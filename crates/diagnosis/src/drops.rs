@@ -23,7 +23,7 @@ const LOADED_RANK: f64 = 0.7;
 /// The rates of a bucket and of the line differ if they are this factor apart.
 const OTHER_RATE: f64 = 1.15;
 /// A bucket that fills in fewer ticks of the clock would not be seen to delay, were it a queue.
-const MIN_FILL_TICKS: f64 = 4.0;
+const MIN_FILL_TICKS: f64 = 2.5;
 /// A queue that is this part of its longest, or less, does not overflow.
 const SHORT_QUEUE: f64 = 0.25;
 /// A bucket can be made to fit so few rounds at some rate, whatever dropped them.
@@ -122,7 +122,7 @@ impl Drops {
     pub fn bucket_or_buffer(&self) -> Option<FittedBucket> {
         let is_unresolved = |it: &FittedBucket| {
             let is_far_slower = self.train_bps > Some(OTHER_RATE.powi(3) * it.rate_bps);
-            let ticks = if is_far_slower { MIN_FILL_TICKS } else { 2.0 * MIN_FILL_TICKS };
+            let ticks = if is_far_slower { MIN_FILL_TICKS } else { 3.0 * MIN_FILL_TICKS };
             8.0 * it.bytes / it.rate_bps < ticks * self.resolution_s
         };
         let may_queue = self.wait_s.is_some() && !self.is_pinned && self.lost >= MIN_LOST;

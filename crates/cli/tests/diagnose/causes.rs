@@ -102,7 +102,7 @@ fn a_cause_is_named_where_another_sign_could_hide_it() {
     let flood = "flow = [{}]\n[[subscriber]]\ncount = 4\ndown.rate = '20 Mb/s'\nup.rate = '5 Mb/s'\n\
                  flow = [{ type = 'udp', rate = '11 Mb/s' }]";
     let policed = "rate = '36 Mb/s', policer = { rate = '9 Mb/s', burst = '50 kB' }";
-    let rare = "rate = '900 Mb/s', buffer = '40 ms', loss = '0.01%'";
+    let rare = "rate = '400 Mb/s', buffer = '40 ms', loss = '0.01%'";
     let cases = [
         ("send_buffer", line(8, cable, FULL, window).replace("40 ms", "10 ms")),
         ("receive_window", line(8, "", FULL, rivals)),

@@ -207,7 +207,9 @@ impl Trial<'_> {
         } else if reading.is_some_and(|it| it.grant_buffer_bytes.is_some()) {
             "a small buffer sets that rate, and the line may be faster. Enlarge it, and test again"
                 .into()
-        } else if let Some(doubt) = reading.and_then(|it| it.doubt) {
+        } else if let Some(doubt) = (reading.and_then(|it| it.doubt))
+            .or(self.has(Cause::CompetingFlows).then_some(Doubt::Busy))
+        {
             match doubt {
                 Doubt::Busy => "other traffic may share the path. Test again when it is quiet",
                 Doubt::OnlyUdp => "only UDP was seen to meet that policer. Test from a nearer server, so that TCP is faster",

@@ -1,7 +1,7 @@
 //! Whether a token bucket sets the rate, how large it is, and whether it drops or queues.
 
 use linelab_diagnosis::Bucket;
-use linelab_diagnosis::thresholds::CLEAR_GAIN;
+use linelab_diagnosis::thresholds::{ABOVE, CLEAR_GAIN};
 
 use super::Level;
 use crate::analysis::{Delivery, median};
@@ -30,9 +30,8 @@ impl Level<'_> {
         let bytes = arrivals.excess_bytes(self.bps * (1.0 + self.context.precision()), with_tcp);
         // A policer also spends tokens on what the line behind it then drops.
         let blocks = hold.loads.iter().flat_map(|load| smoothed(&load.blocks));
-        let near_peak_bps = (0.97 * peak_bps).max(peak_bps.midpoint(self.bps));
-        let overflowed = blocks.filter(|it| it.bps > near_peak_bps && it.stretch > 0.98);
-        let is_wasteful = early_bps.is_some() && self.drops_excess();
+        let overflowed = blocks.filter(|it| it.bps > 0.97 * peak_bps && it.stretch > 0.98);
+        let is_wasteful = early_bps > Some(ABOVE * self.bps) && self.drops_excess();
         let lost = if is_wasteful { overflowed.map(|it| it.lost).sum() } else { 0.0 };
         (peak_bps, bytes + lost * f64::from(self.load.udp.packet_bytes))
     }

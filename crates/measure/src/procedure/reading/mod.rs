@@ -183,7 +183,7 @@ impl<'a> Level<'a> {
             reading.at_least_bps = reading.at_least_bps.min(self.bps * (1.0 - error));
         }
         // However noisy the hold, the line has carried what the push got.
-        if let Some(push) = leg.push.as_ref().filter(|_| bucket.is_none()) {
+        if let Some(push) = &leg.push {
             reading.at_most_bps = reading.at_most_bps.max(push.load.run.delivered_bps);
         }
         // A policer that has lent drops at any rate until it is repaid, which looks like random loss.
