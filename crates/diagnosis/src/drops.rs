@@ -38,6 +38,8 @@ pub struct Drops {
     /// The round trips in which there was loss, and those of them that the bucket is fitted to.
     pub rounds: f64,
     pub fitted_rounds: f64,
+    /// Those among the first [`Self::OPENING`] of the packets.
+    pub opening_rounds: f64,
     /// Those with far more than an even chance would give, and their share of the losses.
     pub bunches: f64,
     pub bunched: f64,
@@ -90,6 +92,9 @@ pub enum Dropper {
 }
 
 impl Drops {
+    /// Slow start's bursts are within this share of the packets of a transfer that they cut short.
+    pub const OPENING: f64 = 0.03;
+
     /// The bucket, if it accounts for the losses.
     pub fn fitting_bucket(&self) -> Option<FittedBucket> {
         // On a fast line, all that is fitted may be the overflow that ends slow start.
@@ -120,19 +125,20 @@ impl Drops {
 
     /// What looks like a policer's bucket, but is so small that a buffer would not be seen to delay.
     pub fn bucket_or_buffer(&self) -> Option<FittedBucket> {
-        let is_unresolved = |it: &FittedBucket| {
-            let is_far_slower = self.train_bps > Some(OTHER_RATE.powi(3) * it.rate_bps);
-            let ticks = if is_far_slower { MIN_FILL_TICKS } else { 3.0 * MIN_FILL_TICKS };
-            8.0 * it.bytes / it.rate_bps < ticks * self.resolution_s
-        };
+        self.fitting_bucket().filter(|&it| self.is_policer(it) && self.may_be_buffer(it))
+    }
+
+    fn may_be_buffer(&self, bucket: FittedBucket) -> bool {
+        let is_far_slower = self.train_bps > Some(OTHER_RATE.powi(3) * bucket.rate_bps);
+        let ticks = if is_far_slower { MIN_FILL_TICKS } else { 3.0 * MIN_FILL_TICKS };
         let may_queue = self.wait_s.is_some() && !self.is_pinned && self.lost >= MIN_LOST;
-        self.fitting_bucket().filter(|it| may_queue && is_unresolved(it) && self.is_policer(*it))
+        may_queue && 8.0 * bucket.bytes / bucket.rate_bps < ticks * self.resolution_s
     }
 
     /// Absent if there are too few losses to tell.
     pub fn dropper(&self) -> Option<Dropper> {
         if let Some(bucket) = self.fitting_bucket().filter(|_| self.lost >= MIN_LOST) {
-            let is_policer = self.is_policer(bucket) && self.bucket_or_buffer().is_none();
+            let is_policer = self.is_policer(bucket) && !self.may_be_buffer(bucket);
             return Some(if is_policer { Dropper::Policer } else { Dropper::Queue });
         }
         if self.come_at_a_full_queue() && !self.meet_the_usual_wait() {
@@ -151,7 +157,16 @@ impl Drops {
             let is_policed = self.is_pinned || is_bunched && self.bunches >= MIN_LOST;
             return Some(if is_policed { Dropper::Policer } else { Dropper::Queue });
         }
+        if self.come_at_the_opening() {
+            return Some(Dropper::Queue);
+        }
         (self.rounds >= 3.0).then_some(Dropper::Chance)
+    }
+
+    /// Chance would spread them over all the packets.
+    fn come_at_the_opening(&self) -> bool {
+        let share = self.opening_rounds / self.rounds;
+        share > 0.5 && self.rounds * divergence(share, Self::OPENING) >= MIN_SURPRISE
     }
 
     pub fn come_at_a_full_queue(&self) -> bool {

@@ -43,8 +43,9 @@ pub struct Fates<'a> {
     pub packets: Vec<Packet>,
     pub trails: Vec<Trail>,
     pub acks: Vec<Ack>,
-    /// When it passed, and its timestamp.
+    /// When each passed, and its timestamp.
     pub receivers_syn: Option<(f64, u32)>,
+    pub senders_syn: Option<(f64, u32)>,
     /// Each repair of a lone gap, with the time that it took.
     pub repairs: Vec<(usize, f64)>,
     pub counts: Counts,
@@ -89,6 +90,7 @@ impl<'a> Fates<'a> {
             trails: Vec::with_capacity(data + data / 16),
             acks: Vec::with_capacity(records.len() - data),
             receivers_syn: None,
+            senders_syn: None,
             repairs: Vec::new(),
             counts: Counts::default(),
             origin,
@@ -117,6 +119,8 @@ impl<'a> Fates<'a> {
                 fates.on_ack(record, blocks);
             } else if record.payload > 0 {
                 fates.on_data(index as u32, record);
+            } else if record.has(Flags::SYN) && record.has(Flags::STAMPED) {
+                fates.senders_syn = Some((record.time_s, record.stamp));
             }
         }
         fates.count_losses();

@@ -103,10 +103,10 @@ impl Timing {
     }
 
     fn time_ahead(&mut self, fates: &mut Fates, samples: &[(usize, f64)], has_stamps: bool) {
-        let Fates { packets, trails, records, .. } = fates;
+        let Fates { packets, trails, records, senders_syn, .. } = fates;
         let stamped = trails.iter().map(|it| &records[it.record as usize]);
-        let clock =
-            has_stamps.then(|| Clock::fit(stamped.map(|it| (it.time_s, it.stamp)))).flatten();
+        let stamps = senders_syn.iter().copied().chain(stamped.map(|it| (it.time_s, it.stamp)));
+        let clock = has_stamps.then(|| Clock::fit(stamps)).flatten();
         let (least_s, beyond_s) = (self.ahead_s.unwrap_or(0.0), self.beyond_s.unwrap_or(0.0));
         let is_last_stop = self.vantage != Some(Vantage::Between);
         if let Some(clock) = clock.filter(|_| is_last_stop) {

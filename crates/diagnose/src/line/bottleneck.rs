@@ -59,6 +59,13 @@ fn overflowing_bps(drops: Drops) -> Option<f64> {
     ((bucket.rate_bps / drain_bps - 1.0).abs() < VARIES).then_some(drain_bps)
 }
 
+/// The rate of a long queue that drops, if packets never follow each other faster.
+fn draining_bps(drops: Drops) -> Option<f64> {
+    let (drain_bps, train_bps) = drops.drain_bps.zip(drops.train_bps)?;
+    let is_long = drops.wait_s > Some(2.0 * TURN_S);
+    (is_long && (train_bps / drain_bps - 1.0).abs() < VARIES).then_some(drain_bps)
+}
+
 impl Bottleneck {
     pub fn of(flows: &[&Flow], transfers: &[(Group, Course)]) -> Self {
         let Some(main) = flows.iter().max_by_key(|it| it.counts.bytes) else {
@@ -86,7 +93,10 @@ impl Bottleneck {
         let standing_bps = rates.standing_bps().filter(at_least(rates.usual_bps()));
         let capacity_bps = standing_bps.or_else(|| {
             let least_bps = busy_bps.map(|bps| bps.min(2.0 * rates.usual_bps().unwrap_or(bps)));
-            capacity::of_trains(&passages, mtu, resolution_s).filter(at_least(least_bps))
+            // A timestamp's tick then blurs which part of a wait was the data's.
+            let blur_s =
+                if rates.are_acks_clear() { resolution_s } else { resolution_s.max(0.001) };
+            capacity::of_trains(&passages, mtu, blur_s).filter(at_least(least_bps))
         });
         let waiting = thinned(&passages).filter(|it| it.wait_s() > Some(noise_s));
         let mut queued: Vec<f64> = waiting.map(|it| it.ahead_bytes.into()).collect();
@@ -104,9 +114,10 @@ impl Bottleneck {
         };
         let drops = losses::drops(&passages, &path);
         // Trains through a buffer of a few packets are too short to time well.
-        let is_from_trains = capacity_bps.is_some() && standing_bps.is_none();
-        let capacity_bps =
-            drops.and_then(overflowing_bps).filter(|_| is_from_trains).or(capacity_bps);
+        let dropping_bps = drops.filter(|_| standing_bps.is_none()).and_then(|it| {
+            draining_bps(it).or(overflowing_bps(it).filter(|_| capacity_bps.is_some()))
+        });
+        let capacity_bps = dropping_bps.or(capacity_bps);
         let peak_bps = capacity_bps.or(busy_bps);
         let most_bytes = quantile(&mut queued, 0.99);
         let crowded_bps = (drops.zip(most_bytes))

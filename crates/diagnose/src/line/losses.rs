@@ -77,6 +77,8 @@ pub fn drops(passages: &[Passage], path: &Path) -> Option<Drops> {
         (bunches.clone().count() as f64, bunches.map(|it| it.lost).sum::<f64>() / lost);
     let rounds: Vec<usize> = rounds.iter().map(|it| it.first).collect();
 
+    let opening = (Drops::OPENING * passages.len() as f64) as usize;
+
     let mut all: Vec<f64> = thinned(passages).filter_map(Passage::wait_s).collect();
     all.sort_unstable_by(f64::total_cmp);
     let mut waits: Vec<f64> = rounds.iter().filter_map(|&it| wait_before_s(passages, it)).collect();
@@ -90,6 +92,7 @@ pub fn drops(passages: &[Passage], path: &Path) -> Option<Drops> {
         share,
         rounds: rounds.len() as f64,
         fitted_rounds: 0.0,
+        opening_rounds: rounds.partition_point(|&it| it < opening) as f64,
         bunches,
         bunched,
         is_pinned: path.is_pinned,

@@ -57,7 +57,7 @@ impl Course {
         let mut sums = vec![Sums::EMPTY; self.periods.len()];
         for flow in &group.flows {
             let place = |time_s: f64| (((time_s - group.start_s) * per_s) as usize).min(last);
-            let mut next_seen = 0;
+            let (mut next_seen, mut next_wait_s) = (0, f32::INFINITY);
             for packet in flow.packets.iter().rev() {
                 let at = place(packet.arrived_s());
                 if !packet.is_unseen {
@@ -81,7 +81,9 @@ impl Course {
                     sum.window_use = sum.window_use.max(taken / packet.window_bytes as f32);
                 }
                 if let Some(wait_s) = packet.wait_s.filter(|_| packet.is_timed) {
-                    sum.least_wait_s = sum.least_wait_s.min(wait_s);
+                    // The queue may have emptied before the next packet, in a later period.
+                    sum.least_wait_s = sum.least_wait_s.min(wait_s).min(next_wait_s);
+                    next_wait_s = wait_s;
                 }
                 if let Some(wait_s) = packet.ack_wait_s {
                     sum.ack_waits = (sum.ack_waits.0 + wait_s, sum.ack_waits.1 + 1.0);

@@ -11,7 +11,11 @@ use super::statistics::{quantile, weighted_quantile};
 const MIN_BACKLOGGED: usize = 3;
 /// In so many periods with a queue, a rate that moves by this factor is not the line's alone.
 const MIN_VARYING: usize = 8;
-const WANDER: f64 = 1.15;
+const WANDER: f64 = 1.1;
+/// A rate that falls by this factor, and stays there, was a boost.
+const FALL: f64 = 1.15;
+/// A rate over so many bytes is not moved by a few packets more or less.
+const MIN_RUN_BYTES: f64 = 150_000.0;
 /// So many segments keep a line busy whatever the ACKs do.
 const DEEP_SEGMENTS: f64 = 3.0;
 
@@ -65,15 +69,21 @@ impl Rates {
         2 * self.0.iter().filter(|it| it.is_backlogged).count() > self.0.len()
     }
 
+    pub fn are_acks_clear(&self) -> bool {
+        10 * self.0.iter().filter(|it| it.acks_wait).count() <= self.0.len()
+    }
+
     /// The least and the most that passed while a queue stood, if they differ.
     pub fn range_bps(&self) -> Option<[f64; 2]> {
-        // A repair moves bytes from one period to the next, so they count in pairs.
+        // A repair moves bytes from one period to the next, so they count in runs.
         let deep: Vec<f64> = self.0.iter().filter(|it| it.is_deep).map(|it| it.bps).collect();
-        let mut rates: Vec<f64> = deep.windows(2).map(|it| it[0].midpoint(it[1])).collect();
+        let each_bytes = self.0.iter().map(|it| it.bytes).sum::<f64>() / self.0.len() as f64;
+        let run = ((MIN_RUN_BYTES / each_bytes).ceil() as usize).clamp(2, (deep.len() / 4).max(2));
+        let mut rates: Vec<f64> =
+            deep.windows(run).map(|it| it.iter().sum::<f64>() / run as f64).collect();
         let (least, most) = (quantile(&mut rates, 0.2)?, quantile(&mut rates, 0.8)?);
         // ACKs that stall and then come in a rush move the rate too.
-        let are_acks_clear = 10 * self.0.iter().filter(|it| it.acks_wait).count() < self.0.len();
-        (are_acks_clear && deep.len() >= MIN_VARYING && most > WANDER * least)
+        (self.are_acks_clear() && deep.len() >= MIN_VARYING && most > WANDER * least)
             .then_some([least, most])
     }
 
@@ -83,13 +93,13 @@ impl Rates {
         let middle =
             |of: &[&Rate]| quantile(&mut of.iter().map(|it| it.bps).collect::<Vec<_>>(), 0.5);
         let sustained_bps = middle(&deep[deep.len().checked_sub(MIN_VARYING)?..])?;
-        let fall = deep.iter().rposition(|it| it.bps > WANDER * sustained_bps)?;
+        let fall = deep.iter().rposition(|it| it.bps > FALL * sustained_bps)?;
         let (early, late) = deep.split_at(fall + 1);
         let peak_bps = middle(early)?;
         let keep_to = |of: &[&Rate], bps: f64| {
             5 * of.iter().filter(|it| (it.bps / bps - 1.0).abs() < VARIES).count() >= 4 * of.len()
         };
-        let is_step = peak_bps > WANDER * sustained_bps
+        let is_step = peak_bps > FALL * sustained_bps
             && early.len() >= MIN_BACKLOGGED
             && late.len() >= MIN_VARYING
             && keep_to(early, peak_bps)

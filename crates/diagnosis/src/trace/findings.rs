@@ -74,8 +74,13 @@ pub fn findings(evidence: &Evidence) -> Vec<Finding> {
     }
     let is_brief = evidence.rtt_idle_s.is_some_and(|it| total_s < FEW_ROUNDS * it);
     if is_brief && trace.has_start && !is_policed && idle_s == 0.0 {
-        let is_open =
-            |it: &&Spell| !matches!(it.cause, Cause::CompetingFlows | Cause::ReceiveWindow);
+        // Rivals that neither drop its packets nor add much to its round trip leave the ramp as it is.
+        let is_slowed = evidence.loss > Some(0.0)
+            || evidence.added_delay_s > evidence.rtt_idle_s.map(|it| it / 2.0);
+        let is_open = |it: &&Spell| match it.cause {
+            Cause::CompetingFlows => !is_slowed,
+            cause => cause != Cause::ReceiveWindow,
+        };
         if let Some(first) = spells.first().filter(is_open) {
             let ramp = Spell { cause: Cause::SlowStart, ..*first };
             return vec![finding(evidence, trace, &ramp, total_s)];
@@ -96,7 +101,9 @@ pub fn findings(evidence: &Evidence) -> Vec<Finding> {
             Cause::Policer if is_policed => Some(3.0 * share),
             Cause::Line | Cause::Shared | Cause::Boost => Some(share).filter(|&it| it >= MIN_SHARE),
             // Connections that leave the line idle get all that they ask for.
-            Cause::Application if trace.is_series && idle_s >= MIN_SHARE * total_s => {
+            Cause::Application
+                if trace.is_series && (idle_s >= MIN_SHARE * total_s || 3.0 * share > 1.0) =>
+            {
                 Some(if is_policed { share } else { f64::MAX })
             }
             _ if share < MIN_SHARE || gain(spell) < least_gain(spell.cause) => None,
@@ -112,9 +119,11 @@ pub fn findings(evidence: &Evidence) -> Vec<Finding> {
     if ranked.is_empty() {
         let fills = evidence.goodput_bps.zip(evidence.line_bps);
         let line = Spell { cause: Cause::Line, seconds: 0.0, bytes: 0.0, rival_bytes: 0.0 };
-        return vec![match fills.is_some_and(|(bps, line_bps)| bps >= NEARLY_ENOUGH * line_bps) {
-            true => finding(evidence, trace, &line, total_s),
-            false => Finding::unknown(
+        let is_filled = fills.is_some_and(|(bps, line_bps)| bps >= NEARLY_ENOUGH * line_bps);
+        let longest = spells.first().filter(|it| 2.0 * it.seconds > total_s);
+        return vec![match is_filled.then_some(&line).or(longest) {
+            Some(spell) => finding(evidence, trace, spell, total_s),
+            None => Finding::unknown(
                 "The capture holds too little of the transfer to judge. A longer one would show more.",
             ),
         }];
@@ -125,10 +134,16 @@ pub fn findings(evidence: &Evidence) -> Vec<Finding> {
         let other = look_alike(evidence, trace, &findings[at]);
         findings.splice(at + 1..at + 1, other);
     }
-    // Most of a full line is the transfer's own, so a faster line is the larger cure.
+    // The transfer has most of its line, so a faster line is the larger cure.
+    let is_minor = |spell: &Spell| match spell.cause {
+        Cause::CompetingFlows => {
+            spell.rival_bytes < MINOR_RIVALS * (spell.bytes + spell.rival_bytes)
+        }
+        Cause::Loss => is_mostly_full && gain(spell) < least_gain(Cause::Buffer),
+        _ => false,
+    };
     if let [(_, spell), ..] = ranked[..]
-        && spell.cause == Cause::CompetingFlows
-        && spell.rival_bytes < MINOR_RIVALS * (spell.bytes + spell.rival_bytes)
+        && is_minor(spell)
     {
         findings.retain(|it| it.cause() != Cause::Line);
         findings
@@ -171,10 +186,11 @@ fn look_alike(evidence: &Evidence, trace: &Trace, finding: &Finding) -> Option<F
             (Sign::BucketLikeBuffer { bytes: trace.drops?.bucket_or_buffer()?.bytes }, line)
         }
         Cause::ReceiveWindow => {
-            let back = evidence.return_path.first()?;
-            let wait_s =
-                back.wait_s.filter(|&it| Some(it) > evidence.rtt_idle_s.map(|rtt| rtt / 2.0))?;
-            (Sign::AcksQueue { wait_s }, back.place.as_ref())
+            let (back, idle_s) = evidence.return_path.first().zip(evidence.rtt_idle_s)?;
+            (
+                Some(acks_delay(back)).filter(|_| back.wait_s > Some(idle_s / 2.0))?,
+                back.place.as_ref(),
+            )
         }
         Cause::SendBuffer if trace.runs_out.is_some() => {
             (Sign::Application { offered_bps: None }, finding.place.as_ref())
@@ -182,6 +198,12 @@ fn look_alike(evidence: &Evidence, trace: &Trace, finding: &Finding) -> Option<F
         _ => return None,
     };
     Some(Finding::new(sign, place, Confidence::Possible))
+}
+
+/// ACKs wait behind data, or behind each other.
+fn acks_delay(back: &Hop) -> Sign {
+    let wait_s = back.wait_s.unwrap_or(0.0);
+    if back.own.is_some() { Sign::AcksWait { wait_s } } else { Sign::AcksQueue { wait_s } }
 }
 
 fn finding(evidence: &Evidence, trace: &Trace, spell: &Spell, total_s: f64) -> Finding {
@@ -257,10 +279,7 @@ fn finding(evidence: &Evidence, trace: &Trace, spell: &Spell, total_s: f64) -> F
         Cause::AckPath => {
             let back = evidence.return_path.first().unwrap_or(&none);
             place = back.place.clone();
-            match back.own {
-                Some(_) => Sign::AcksWait { wait_s: back.wait_s.unwrap_or(0.0) },
-                None => Sign::AcksQueue { wait_s: back.wait_s.unwrap_or(0.0) },
-            }
+            acks_delay(back)
         }
         Cause::ReceiveWindow => {
             place = receiver.host.clone();

@@ -23,6 +23,7 @@ struct Whole<'a> {
     ceiling: Option<f64>,
     is_ceiling_hard: bool,
     is_seldom_lost: bool,
+    loses_much: bool,
     /// Hardly a period has a loss or a mark.
     is_lossless: bool,
 }
@@ -81,6 +82,7 @@ impl<'a> Whole<'a> {
             ceiling: ceiling.filter(|_| is_ceiling_hard || is_seldom_lost),
             is_ceiling_hard,
             is_seldom_lost,
+            loses_much: trace.drops.is_some_and(|it| it.share >= HEAVY_LOSS),
             is_lossless: 20 * lossy < trace.periods.len(),
         }
     }
@@ -96,7 +98,9 @@ impl<'a> Whole<'a> {
     fn is_overflow_past(&self) -> bool {
         let drops = self.trace.drops.filter(|_| self.is_buffer_ample());
         drops.is_some_and(|it| {
-            it.rounds > (2.0 * it.bunches).max(it.bunches + 1.0) && it.wait_rank < Some(ENOUGH)
+            it.rounds > (2.0 * it.bunches).max(it.bunches + 1.0)
+                && it.wait_rank < Some(ENOUGH)
+                && it.wait_s < it.longest_wait_s.map(|s| ENOUGH * s)
         })
     }
 }
@@ -122,7 +126,7 @@ impl Moment<'_> {
         let shows_no_queue = period.least_wait_s.is_some() && !is_backlogged;
         let is_capped = self.whole.is_ceiling_hard && self.whole.is_lossless && shows_no_queue;
         // A sender that does not back off keeps one rate through any small buffer.
-        let loses_much = trace.drops.is_some_and(|it| it.share >= HEAVY_LOSS) && !trace.is_even;
+        let loses_much = self.whole.loses_much && !trace.is_even;
         let is_level =
             trace.is_level && trace.runs_out.is_none() && !(loses_much && shows_no_queue);
         if self.is_policed() {
@@ -146,7 +150,7 @@ impl Moment<'_> {
             Cause::SendBuffer
         } else if self.fills(ENOUGH) && is_level {
             full
-        } else if self.is_at_ceiling() && !period.has_loss {
+        } else if self.is_at_ceiling() && !period.has_loss && !self.may_be_plateau() {
             Cause::SendBuffer
         } else if trace.is_line_proven
             && self.fills(NEARLY_ENOUGH)
@@ -174,7 +178,9 @@ impl Moment<'_> {
             Some(Dropper::Chance) => Cause::Loss,
             Some(_) if full == Cause::CompetingFlows && is_filled => full,
             Some(_) if whole.is_overflow_past() => Cause::Loss,
-            Some(_) if overflowed_once && !period.has_loss && self.drains() => Cause::SendBuffer,
+            Some(_) if whole.is_buffer_ample() && !period.has_loss && self.drains() => {
+                Cause::SendBuffer
+            }
             Some(_) if overflowed_once && trace.has_start => Cause::SlowStart,
             Some(_) if whole.evidence.rtt_idle_s.is_some() => Cause::Buffer,
             // Marks come from a queue, though its manager may keep that too short to be seen.
@@ -213,6 +219,8 @@ impl Moment<'_> {
             Some(bps) if self.carried_bps() >= ENOUGH * bps => {
                 !self.is_backlogged() || self.period.has_loss
             }
+            // Behind so many holes, any window is full.
+            _ if self.period.has_loss && self.whole.loses_much => !self.is_backlogged(),
             _ => !self.is_backlogged() && !self.is_at_window() && !self.acks_wait(),
         };
         self.whole.dropper == Some(Dropper::Policer) && self.past.has_lost && is_held
@@ -232,6 +240,11 @@ impl Moment<'_> {
 
     fn is_at_ceiling(&self) -> bool {
         self.whole.ceiling.is_some_and(|it| (self.past.flight_bytes - it).abs() <= 2.0 * slack(it))
+    }
+
+    /// CUBIC's window lingers where it last lost a packet (RFC 9438 §4.2).
+    fn may_be_plateau(&self) -> bool {
+        self.past.has_lost && !self.whole.is_ceiling_hard && !self.drains()
     }
 
     /// A congestion window is kept full, but a writer is woken only once its buffer has drained.
