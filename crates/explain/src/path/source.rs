@@ -5,9 +5,6 @@ use linelab_model::packet::{Packet, Protocol};
 use linelab_model::tcp::{Congestion, TcpConfig};
 use linelab_model::units::Time;
 
-/// The loss that BBRv3 tolerates in a probe.
-const BBR3_LOSS: f64 = 0.02;
-
 /// As the sender has them, once it knows the path's MTU.
 pub fn settings(subscriber: &Subscriber, tcp: &TcpConfig, direction: Direction) -> TcpConfig {
     let tcp = subscriber.tcp_after_discovery(&subscriber.tcp(tcp, direction), direction);
@@ -15,10 +12,9 @@ pub fn settings(subscriber: &Subscriber, tcp: &TcpConfig, direction: Direction) 
     let ingress = subscriber.lan.ingress.as_ref().filter(|_| direction == Direction::Down);
     let shapers = line.shaper.iter().chain(ingress).map(|it| it.queue);
     let is_marked = shapers.chain([line.queue]).any(|it| it.is_dual() || it.isolates_flows());
-    // Where losses set their rate, these two back off as the older senders do.
+    // Where losses set its rate, Prague backs off as Reno does.
     let congestion = match tcp.congestion {
         Congestion::Prague if !is_marked || line.loss.0 > 0.0 => Congestion::Reno,
-        Congestion::Bbr3 if line.loss.0 > BBR3_LOSS => Congestion::Cubic,
         same => same,
     };
     TcpConfig { congestion, ..tcp }

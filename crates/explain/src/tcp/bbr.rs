@@ -1,4 +1,4 @@
-//! BBR version 1, alone and beside senders that back off. It stands for version 3 too.
+//! BBR version 1, alone and beside senders that back off.
 
 use linelab_model::tcp::TcpConfig;
 

@@ -1,9 +1,9 @@
 //! What a path and its ends do to one connection, as a few numbers, and the rate that they leave it.
 
-use linelab_model::tcp::TcpConfig;
+use linelab_model::tcp::{Congestion, TcpConfig};
 
 use super::sawtooth::Sawtooth;
-use super::{bbr, control};
+use super::{bbr, bbr3, control};
 
 /// A wait of less than this part of the round trip does not change how a window flows.
 const SHORT_WAIT: f64 = 0.02;
@@ -126,10 +126,11 @@ impl<'a> Connection<'a> {
     }
 
     pub fn rate_under_loss(&self, loss: f64, rtt: f64) -> f64 {
-        match bbr::is_used(self.tcp) {
-            true if loss > bbr::LOSS_TOLERANCE => bbr::MIN_WINDOW / rtt,
-            true => f64::INFINITY,
-            false => control::rate_under_loss(self.tcp, self.stride, loss, rtt),
+        match self.tcp.congestion {
+            Congestion::Bbr if loss > bbr::LOSS_TOLERANCE => bbr::MIN_WINDOW / rtt,
+            Congestion::Bbr => f64::INFINITY,
+            Congestion::Bbr3 => bbr3::rate_under_loss(loss, rtt).max(bbr::MIN_WINDOW / rtt),
+            _ => control::rate_under_loss(self.tcp, self.stride, loss, rtt),
         }
     }
 
@@ -155,6 +156,9 @@ impl<'a> Connection<'a> {
     pub fn steady(&self, limits: &Limits) -> f64 {
         let (share, rtt) = (limits.share(), self.rtt + limits.wait);
         let (free, pipe) = (self.demand(limits, 0.0).min(share), share * rtt);
+        if self.tcp.congestion == Congestion::Bbr3 && free.is_finite() {
+            return free * bbr3::share_under_loss(limits.loss, free, rtt);
+        }
         if bbr::is_used(self.tcp) || free == 0.0 || limits.reach <= pipe {
             return free;
         }

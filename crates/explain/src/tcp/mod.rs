@@ -2,6 +2,7 @@
 //! and times in seconds.
 
 pub mod bbr;
+mod bbr3;
 pub mod control;
 mod course;
 pub mod ends;
