@@ -191,7 +191,7 @@ impl Finding {
             ),
             Sign::GrantBuffer { bytes } => format!(
                 "The buffer of {place}, about {}, overflows while packets wait for their grant. \
-                 It sets the rate, and the line may be faster.",
+                 It sets the rate, whatever the line is provisioned for.",
                 size(bytes)
             ),
             Sign::FullQueue { added_s, idle_s, bytes, is_lower_bound } => {

@@ -143,11 +143,16 @@ impl StoredWay {
         let was_held = self.sustained_bps.is_some();
         let hides_tcp =
             !was_held && self.capacity_bps.zip(goodput).is_some_and(|it| it.1 > ABOVE_UDP * it.0);
-        let held_by = self.capacity_held_by.as_deref();
+        // Under a limit on UDP, TCP's hold bounds the rate, and the margins say how closely.
+        let is_by_tcp =
+            has("udp_limit") && self.sustained_margins.is_some_and(|it| it[1].is_some());
+        let is_open = |cause: &&str| !(is_by_tcp && matches!(*cause, "unsettled" | "udp_limit"));
+        let held_by = self.capacity_held_by.as_deref().filter(is_open);
         let may_be_burst =
             matches!(held_by, Some("data_cap" | "unsettled")) || has("boost") && !was_held;
-        let held_by = (held_by.or(AHEAD_OF_LINE.into_iter().find(|cause| has(cause))))
-            .or(hides_tcp.then_some("udp_limit"));
+        let held_by = (held_by
+            .or(AHEAD_OF_LINE.into_iter().filter(is_open).find(|cause| has(cause))))
+        .or(hides_tcp.then_some("udp_limit"));
 
         let ip_bps = self.sustained_bps.or(self.capacity_bps).filter(|it| *it >= 0.0);
         let factor = |bps: Option<f64>| Some(bps? / self.capacity_bps?).filter(|it| it.is_normal());

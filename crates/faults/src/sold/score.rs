@@ -5,6 +5,7 @@ use std::fmt::{self, Display};
 
 use linelab_measure::{Layer, Measurement, Ruling, Verdict};
 use linelab_model::cause::Cause;
+use linelab_model::config::AccessKind::{Dsl, Link};
 use linelab_model::config::Direction;
 use linelab_model::framing::Coding;
 use linelab_page::Table;
@@ -23,11 +24,11 @@ const MAX_OVERHEAD_ERROR_BYTES: u32 = 2;
 pub struct Verdicts {
     /// Of the directions that are `met` or `missed`.
     pub right: Check,
-    /// Of the directions that are `missed`: only the neighbours' load keeps them below the figure.
-    pub crowded_out: Tally,
+    /// Of the directions that are `missed`: only the neighbours or the terminal's buffer keep them short.
+    pub withheld: Tally,
     /// Of the lines with a steady rate and no other traffic.
     pub conclusive: Check,
-    /// Of those, the ones that the home's own port or Wi-Fi does not slow.
+    /// Of those, the ones that are tested by cable. Over Wi-Fi, no shortfall is a verdict.
     pub conclusive_by_cable: Tally,
     /// Of those, the ones on which nothing hides the line's rate from a test.
     pub conclusive_in_sight: Check,
@@ -59,20 +60,28 @@ impl Sold {
         }
     }
 
-    /// Whether the neighbours leave UDP at the line's full rate less than the figure. The ISP then
-    /// fails the contract, though the line itself would hold it.
-    fn is_crowded_out(&self, way: Direction, ruling: &Ruling) -> bool {
+    /// Whether the neighbours, or the terminal's buffer, leave UDP at the line's full rate less than
+    /// the figure. The ISP then fails the contract, though the line itself would hold it.
+    fn is_withheld(&self, way: Direction, ruling: &Ruling) -> bool {
+        let seconds = match self.truth(way).causes {
+            [Cause::Buffer]
+                if way == Direction::Up && !matches!(self.scenario().access.kind, Link | Dsl) =>
+            {
+                2.0
+            }
+            _ if self.scenario().subscribers.len() > 1 => 20.0,
+            _ => return false,
+        };
         let (direction, bps) = (word(way.name()), rate(self.truth(way).bps[1]));
         let flood = format!("[{{ type = \"udp\", direction = {direction}, rate = {bps} }}]");
-        let sets =
-            [Override::new("duration", time(20.0)), Override::new("subscriber.home.flow", flood)];
+        let sets = [
+            Override::new("duration", time(seconds)),
+            Override::new("subscriber.home.flow", flood),
+        ];
         let scenario = self.source().resolve(&sets).expect("any line can take a flow");
         let [mtu, headers] = [scenario.tcp.mtu, scenario.core.ip.udp_header_bytes()].map(f64::from);
-        let flooded_bps = || {
-            let results = linelab_sim::run(&scenario).expect("a run with a duration ends");
-            results.flows[0].goodput_bps.unwrap_or(0.0) * mtu / (mtu - headers)
-        };
-        scenario.subscribers.len() > 1 && flooded_bps() < ruling.required_bps
+        let results = linelab_sim::run(&scenario).expect("a run with a duration ends");
+        results.flows[0].goodput_bps.unwrap_or(0.0) * mtu / (mtu - headers) < ruling.required_bps
     }
 
     fn accepts_cause(&self, result: &Measurement) -> bool {
@@ -106,10 +115,10 @@ impl Verdicts {
             }
             let (is_missed, holds) =
                 (ruling.verdict == Verdict::Missed, sold.bears_out(way, ruling));
-            let is_crowded_out = is_missed && !holds && sold.is_crowded_out(way, ruling);
-            self.right.add(sold.seed, holds || is_crowded_out);
+            let is_withheld = is_missed && !holds && sold.is_withheld(way, ruling);
+            self.right.add(sold.seed, holds || is_withheld);
             if is_missed {
-                self.crowded_out.add(is_crowded_out);
+                self.withheld.add(is_withheld);
             }
         }
         for (_, way) in result.ways().filter(|it| !sold.truth(it.0).has_policer) {
@@ -122,7 +131,7 @@ impl Verdicts {
         let is_conclusive = result.verdict != Some(Verdict::Inconclusive);
         if sold.is_steady() {
             self.conclusive.add(sold.seed, is_conclusive);
-            if !matches!(sold.truth(sold.way).causes, [Cause::LanPort | Cause::Wifi]) {
+            if sold.truth(sold.way).causes != [Cause::Wifi] {
                 self.conclusive_by_cable.add(is_conclusive);
             }
             if !sold.is_hidden {
@@ -144,9 +153,13 @@ impl Display for Verdicts {
             table.row([kind.into(), conclusive.to_string().into(), cause.to_string().into()]);
         }
         writeln!(f, "{table}\n`met` or `missed` is right: {}", self.right)?;
-        writeln!(f, "`missed` through the neighbours' load alone: {}", self.crowded_out)?;
+        writeln!(
+            f,
+            "`missed` through the neighbours or a terminal's buffer alone: {}",
+            self.withheld
+        )?;
         writeln!(f, "Steady lines with a verdict: {}", self.conclusive.tally)?;
-        writeln!(f, "Those that the home does not slow: {}", self.conclusive_by_cable)?;
+        writeln!(f, "Those that are tested by cable: {}", self.conclusive_by_cable)?;
         writeln!(f, "Those that a test can fill: {}", self.conclusive_in_sight)?;
         writeln!(f, "First cause right: {}", self.first_cause)?;
         writeln!(f, "Over within 60 s, at up to 100 ms: {}", self.in_time)?;

@@ -17,6 +17,7 @@ mod progress;
 mod queue;
 mod reading;
 mod summary;
+mod unseen;
 mod verdict;
 
 use linelab_model::config::Direction;

@@ -1,6 +1,6 @@
 //! One direction's loads, put together as its result.
 
-use linelab_diagnosis::{FullQueue, Survey};
+use linelab_diagnosis::{Cause, FullQueue, Survey};
 use linelab_model::packet::IpVersion;
 
 use super::context::Context;
@@ -9,7 +9,8 @@ use super::diagnosis;
 use super::evidence::{Seen, host};
 use super::leg::Leg;
 use super::queue::Queue;
-use super::reading::{Level, Reading};
+use super::reading::{Doubt, Level, Reading};
+use super::unseen::unseen_bps;
 use super::verdict::Trial;
 use crate::analysis::Transfer;
 use crate::contract::Ruling;
@@ -19,20 +20,12 @@ use crate::measurement::{
 
 pub fn way(leg: &Leg, reverse: Option<&Leg>, context: &Context) -> (Way, Option<Ruling>) {
     let level = Level::of(leg, context);
-    let reading = level.as_ref().map(Level::reading);
+    let mut reading = level.as_ref().map(Level::reading);
     let queue = Queue::of(leg, context).filter(|_| leg.obstacle.is_none());
     let mut way = figures(leg, reading.as_ref(), queue, context);
     way.tcp_limit_bps = tcp_limit_bps(&way, context);
     way.hints = hints(leg, level.as_ref(), reading.as_ref(), queue, context);
     let reverse_bps = reverse.and_then(|leg| leg.overload.as_ref()).map(|it| it.run.delivered_bps);
-    let unseen_bps = Trial { leg, way: &way, reading: None, reverse_bps, context }.unseen_bps();
-    way.sustained_margins = reading.as_ref().map(|it| {
-        let least_bps = way.tcp_limit_bps.unwrap_or(it.at_least_bps);
-        let is_cut = leg.is_cut_by_cap(context) || leg.is_cut_by_time(context);
-        let below = if is_cut { 1.0 } else { 1.0 - least_bps / it.sustained_bps };
-        let above = (it.at_most_bps + unseen_bps) / it.sustained_bps - 1.0;
-        [Some(below), Some(above).filter(|it| it.is_finite())]
-    });
 
     let trial = Trial { leg, way: &way, reading: reading.as_ref(), reverse_bps, context };
     let survey = survey(&trial, queue);
@@ -49,7 +42,17 @@ pub fn way(leg: &Leg, reverse: Option<&Leg>, context: &Context) -> (Way, Option<
     });
     let findings = diagnosis::findings(seen.as_ref(), survey, context.idle.mean_s);
     way.capacity_held_by = way.capacity_held_by.or(is_at_home.then_some(Obstacle::ThisHost));
+    if findings.iter().any(|it| it.cause() == Cause::CompetingFlows) {
+        reading.iter_mut().for_each(|it| it.leave_open(Doubt::Busy));
+    }
     diagnosis::tell(&mut way, leg, findings);
+    way.sustained_margins = reading.as_ref().map(|it| {
+        let least_bps = way.tcp_limit_bps.unwrap_or(it.at_least_bps);
+        let is_cut = leg.is_cut_by_cap(context) || leg.is_cut_by_time(context);
+        let below = if is_cut { 1.0 } else { 1.0 - least_bps / it.sustained_bps };
+        let most_bps = it.at_most_bps + unseen_bps(leg, reverse_bps, context);
+        [Some(below), Some(most_bps / it.sustained_bps - 1.0).filter(|it| it.is_finite())]
+    });
     let ruling = Trial { leg, way: &way, reading: reading.as_ref(), reverse_bps, context }.ruling();
     (way, ruling)
 }

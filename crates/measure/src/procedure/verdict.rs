@@ -4,14 +4,14 @@
 //! `missed` the upper one to fall short of it with nothing but the line to blame.
 
 use linelab_diagnosis::Cause;
-use linelab_diagnosis::thresholds::TURN_S;
 use linelab_model::framing::Coding;
 use linelab_page::format::{percent, rate, time};
 
 use super::context::Context;
 use super::leg::Leg;
 use super::overhead::largest_factor;
-use super::reading::{Doubt, Level, Reading};
+use super::reading::{Doubt, Reading};
+use super::unseen::{fragments_bps, others_acks_bps};
 use crate::contract::{Layer, Ruling, Verdict};
 use crate::measurement::{Limit, Obstacle, Way};
 use crate::settings::USUAL_TOLERANCE;
@@ -20,8 +20,6 @@ use crate::settings::USUAL_TOLERANCE;
 const SYNC_RATE: f64 = 0.99;
 /// PTM takes this much more than any test can see.
 const PTM: f64 = 65.0 / 64.0;
-/// An ACK for each segment takes two ATM cells for 32, and less under any other framing.
-const MAX_ACK_SHARE: f64 = 1.0 / 16.0;
 
 #[derive(Clone, Copy)]
 pub struct Trial<'a> {
@@ -100,7 +98,7 @@ impl Trial<'_> {
             // So short a test may have seen no more than a policer's first burst.
             Some(Obstacle::DataCap) => Some("the data cap cut the test short".into()),
             _ if is_reached => self.doubt_of_success(required_bps),
-            _ => self.doubt_of_failure(&figure, required_bps),
+            _ => self.doubt_of_failure(&figure, contract),
         };
         let verdict = match (&doubt, is_reached) {
             (Some(_), _) => Verdict::Inconclusive,
@@ -133,6 +131,10 @@ impl Trial<'_> {
             let (peak, lasts) = (rate(boost.peak_bps), time(boost.duration_s));
             reason += &format!(" The line gives {peak} only for its first {lasts}.");
         }
+        if verdict == Verdict::Missed && self.way.hints.is_grant_limited {
+            reason +=
+                " No load gets more through the buffer in which packets wait for their grant.";
+        }
         if self.has(Cause::Mtu) {
             reason += " That is with packets that fit: larger ones vanish, and TCP stalls.";
         }
@@ -145,10 +147,6 @@ impl Trial<'_> {
             reason,
             layer: Some(layer),
         })
-    }
-
-    fn sold_bps(&self) -> f64 {
-        self.context.contract_bps(self.leg.direction).map_or(f64::INFINITY, |it| it[0])
     }
 
     fn has(&self, cause: Cause) -> bool {
@@ -180,8 +178,8 @@ impl Trial<'_> {
         Some(format!("that is with UDP: TCP loses packets above {}", rate(tcp_bps)))
     }
 
-    fn doubt_of_failure(&self, figure: &Figure, required_bps: f64) -> Option<String> {
-        let (way, reading) = (self.way, self.reading);
+    fn doubt_of_failure(&self, figure: &Figure, contract: [f64; 2]) -> Option<String> {
+        let (way, reading, required_bps) = (self.way, self.reading, contract[1]);
         let may_reach = figure.at_most_bps >= required_bps;
         let doubt = if figure.measured_bps.is_none() {
             "it could not be measured".into()
@@ -204,12 +202,7 @@ impl Trial<'_> {
             format!(
                 "the rate moves between {least} and {most}. A history of tests would show how often it is reached"
             )
-        } else if reading.is_some_and(|it| it.grant_buffer_bytes.is_some()) {
-            "a small buffer sets that rate, and the line may be faster. Enlarge it, and test again"
-                .into()
-        } else if let Some(doubt) = (reading.and_then(|it| it.doubt))
-            .or(self.has(Cause::CompetingFlows).then_some(Doubt::Busy))
-        {
+        } else if let Some(doubt) = reading.and_then(|it| it.doubt) {
             match doubt {
                 Doubt::Busy => "other traffic may share the path. Test again when it is quiet",
                 Doubt::OnlyUdp => "only UDP was seen to meet that policer. Test from a nearer server, so that TCP is faster",
@@ -226,43 +219,25 @@ impl Trial<'_> {
                 .then(|| "the line has room for it, and is not shown at fault".into())?
         } else if may_reach {
             "the test cannot tell so small a difference from other traffic or its own error".into()
-        } else if figure.at_most_bps + self.others_acks_bps() >= required_bps {
+        } else if figure.at_most_bps + others_acks_bps(self.leg, self.reverse_bps, self.context)
+            >= required_bps
+        {
             "the other direction was busy, and its ACKs take a part of this one. Test again when it is quiet"
                 .into()
-        } else if figure.at_most_bps + self.fragments_bps() >= required_bps {
+        } else if figure.at_most_bps + fragments_bps(self.leg, self.context) >= required_bps {
             "each grant of a PON cuts a packet in two, and the second header may take the rest"
                 .into()
         } else {
-            return self.doubt_of_framing(figure, required_bps);
+            return self.doubt_of_framing(figure, contract);
         };
         Some(doubt)
     }
 
-    /// What the line may carry beside the load, with no sign of it in this direction.
-    pub fn unseen_bps(&self) -> f64 {
-        self.others_acks_bps() + self.fragments_bps()
-    }
-
-    /// The most that ACKs of other traffic may take. They are too small and even to leave holes.
-    fn others_acks_bps(&self) -> f64 {
-        let back = self.leg.direction.reverse();
-        let sold_bps = self.context.contract_bps(back).map_or(0.0, |it| it[0]);
-        let bps = self.reverse_bps.unwrap_or(sold_bps);
-        let packet_s = 8.0 * f64::from(self.leg.packet_bytes) / bps;
-        // UDP draws no ACKs, so a queue on its way back is others'. They may have begun late.
-        let Leg { overload, check, .. } = self.leg;
-        let mut queueings = overload.iter().chain(check).filter_map(|it| it.final_queueing);
-        let is_queued = queueings.any(|it| it.reverse_s > TURN_S + 2.0 * packet_s);
-        if is_queued || self.context.was_busy(back, packet_s) { MAX_ACK_SHARE * bps } else { 0.0 }
-    }
-
-    /// XGEM's header of 8 B, once in each grant (G.987.3 §9.3).
-    fn fragments_bps(&self) -> f64 {
-        let period_s = Level::of(self.leg, self.context).and_then(|it| it.idle_grant_s());
-        period_s.map_or(0.0, |period_s| 64.0 / period_s.max(125e-6))
-    }
-
-    fn doubt_of_framing(&self, figure: &Figure, required_bps: f64) -> Option<String> {
+    fn doubt_of_framing(
+        &self,
+        figure: &Figure,
+        [sold_bps, required_bps]: [f64; 2],
+    ) -> Option<String> {
         let is_stated = self.context.settings.framing.is_some();
         let is_atm = self.way.overhead.is_some_and(|it| it.coding == Coding::Atm);
         let unseen = if is_stated || is_atm { 1.0 } else { PTM };
@@ -270,7 +245,7 @@ impl Trial<'_> {
             Some(factor) if self.way.overhead.is_some_and(|it| it.bytes < 4) => factor,
             Some(factor) => factor * unseen,
             // Ahead of a policer, the line has passed more than was sold.
-            None if self.way.policer.is_some() && self.way.hints.peak_bps > self.sold_bps() => 1.0,
+            None if self.way.policer.is_some() && self.way.hints.peak_bps > sold_bps => 1.0,
             None => {
                 // A burst, or the other direction, may show the line to be too fast for ATM.
                 let seen_bps = self.way.hints.peak_bps.max(self.reverse_bps.unwrap_or(0.0));
@@ -283,7 +258,7 @@ impl Trial<'_> {
         }
         // The tolerance is there for light framing, which then excuses only a line sold by its rate.
         let is_light = most * (1.0 - USUAL_TOLERANCE.0) <= PTM;
-        let least_bps = if is_light { SYNC_RATE * self.sold_bps() } else { required_bps };
+        let least_bps = if is_light { SYNC_RATE * sold_bps } else { required_bps };
         (self.allows_for_framing() && figure.at_most_bps * most >= least_bps).then(|| {
             match self.way.line_rate_bps {
                 Some(bps) => format!(

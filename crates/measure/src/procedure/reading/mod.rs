@@ -5,7 +5,7 @@ mod grants;
 mod others;
 mod udp_limit;
 
-use linelab_diagnosis::thresholds::{ABOVE, VARIES};
+use linelab_diagnosis::thresholds::{ABOVE, GAIN, VARIES};
 use linelab_diagnosis::{Bucket, Others};
 
 use super::context::Context;
@@ -40,6 +40,14 @@ pub enum Doubt {
     Busy,
     /// TCP lost nothing to the policer that UDP met.
     OnlyUdp,
+}
+
+impl Reading {
+    /// The line may be any amount faster, though no load got more.
+    pub fn leave_open(&mut self, doubt: Doubt) {
+        self.doubt.get_or_insert(doubt);
+        self.at_most_bps = f64::INFINITY;
+    }
 }
 
 /// The end of the hold, against which the other loads are set.
@@ -178,17 +186,18 @@ impl<'a> Level<'a> {
         reading.at_most_bps =
             (gain * most_bps * (1.0 - self.noise)).max(capacity_bps * (1.0 + error));
         reading.at_least_bps = reading.at_least_bps.min(gain * self.admitted_bps());
-        // Grants leave holes too, so those count as random loss only if some of that was seen.
-        if random.lost == 0.0 {
-            reading.at_least_bps = reading.at_least_bps.min(self.bps * (1.0 - error));
-        }
-        // However noisy the hold, the line has carried what the push got.
-        if let Some(push) = &leg.push {
-            reading.at_most_bps = reading.at_most_bps.max(push.load.run.delivered_bps);
-        }
+        // However noisy the hold, the line has carried what each load got, unless a bucket paid.
+        let unpaid = leg.hold.loads.iter().filter(|it| bucket.is_none() && it.seconds >= 1.0);
+        let loads = unpaid.chain(leg.push.iter().map(|it| &it.load));
+        reading.at_most_bps =
+            loads.map(|it| it.run.delivered_bps).fold(reading.at_most_bps, f64::max);
         // A policer that has lent drops at any rate until it is repaid, which looks like random loss.
-        if bucket.is_some_and(|it| it.0.is_policer) && random.share() > VARIES {
+        let has_lent = bucket.is_some_and(|it| it.0.is_policer) && random.share() > VARIES;
+        if has_lent {
             reading.sustained_bps = self.bps;
+        }
+        // Grants leave holes too, so those count as random loss only if some of that was seen.
+        if has_lent || random.lost == 0.0 {
             reading.at_least_bps = reading.at_least_bps.min(self.bps * (1.0 - error));
         }
         if varies && shared_bps.is_none() {
@@ -201,19 +210,21 @@ impl<'a> Level<'a> {
             reading.bucket = None;
         }
         self.allow_for_others(shared_bps, &mut reading);
-        reading.doubt = self.doubt(&reading);
+        if let Some(doubt) = self.doubt(&reading) {
+            reading.leave_open(doubt);
+        }
         if self.drops_excess() && reading.bucket.is_none() && reading.others.is_none() && !varies {
             let burst_bytes = self.returned_push().map(|push| push.load.burst_bytes);
             let bytes = |period_s| burst_bytes.unwrap_or(period_s * self.bps / 8.0);
             reading.grant_buffer_bytes = self.idle_grant_s().map(bytes);
         }
-        if reading.doubt.is_some() || reading.grant_buffer_bytes.is_some() {
-            reading.at_most_bps = f64::INFINITY;
+        // The terminal's buffer is the ISP's. Only a larger offer shows that no load gets much more.
+        if reading.grant_buffer_bytes.is_some() {
+            reading.at_most_bps *= if leg.push.is_some() { GAIN } else { f64::INFINITY };
         }
         reading
     }
 
-    /// Why the line may be any amount faster, though no load got more.
     fn doubt(&self, reading: &Reading) -> Option<Doubt> {
         let Leg { single, cross, splits, push, .. } = self.leg;
         let is_checked = push.is_some() && cross.is_some();

@@ -1,6 +1,7 @@
 //! The signs of other traffic at the narrowest point, and how much of the line it may hide.
 
 use linelab_diagnosis::Others;
+use linelab_diagnosis::thresholds::TURN_S;
 
 use super::{Level, Reading};
 use crate::analysis::Delivery;
@@ -12,8 +13,6 @@ const BUNCHED: f64 = 0.75;
 const FEW_OTHERS: f64 = 0.03;
 /// From this share on, all that is known is that they take most of it.
 const MOST_OTHERS: f64 = 0.9;
-/// A request waits for up to one MAP of 2 ms, and its grant lies anywhere in a later one.
-const CABLE_SPREAD_S: f64 = 0.005;
 
 impl Level<'_> {
     /// Whether packets waited for others while the test was idle.
@@ -23,7 +22,7 @@ impl Level<'_> {
 
     /// Whether they did so for longer than a cable modem's request and grant can explain.
     pub fn was_clearly_busy(&self) -> bool {
-        self.was_busy() && self.grant_period_s().is_none_or(|it| it > CABLE_SPREAD_S)
+        self.was_busy() && self.grant_period_s().is_none_or(|it| it > TURN_S)
     }
 
     /// The share of a serial line that packets other than the test's took, by the holes they left.
@@ -77,7 +76,10 @@ impl Level<'_> {
     /// in an even stream, or as more for many flows than for one.
     pub(super) fn allow_for_others(&self, shared_bps: Option<f64>, reading: &mut Reading) {
         let holes = self.holes().filter(|_| !self.drops_excess()).unwrap_or(0.0);
-        let holes = if self.grant_period_s().is_some() { 0.0 } else { holes };
+        // Grants leave holes too, even in a load that is too slow to come in bunches.
+        let is_quiet =
+            self.idle_grant_s().is_some() && !self.was_busy() && self.returned_push().is_some();
+        let holes = if is_quiet || self.grant_period_s().is_some() { 0.0 } else { holes };
         let cross_bps = self.cross_bps().filter(|_| reading.range_bps.is_none());
         // Each estimate is rough, and errs towards too little.
         let whole_bps = [shared_bps, cross_bps, Some(self.bps / (1.0 - holes))];
@@ -89,7 +91,6 @@ impl Level<'_> {
         let single_bps = self.leg.single.as_ref().map(|it| self.leg.ip_bps(it, self.context));
         let is_crowded = self.was_busy()
             && single_bps.zip(reading.range_bps).is_some_and(|(bps, range)| bps < 0.7 * range[0]);
-        // Grants can leave holes too.
         let has_holes = holes > 2.0 * FEW_OTHERS && self.idle_grant_s().is_none();
         let is_sized = share > FEW_OTHERS && (is_shown || has_holes);
         if is_sized || is_crowded || self.is_pushed_aside() {
