@@ -303,7 +303,7 @@ FAST = 'rate = "40 Mb/s", buffer = "30 ms"'
 GPON = '[access]\ntype = "gpon"'
 KINDS = {
     "ont-buffer": Kind(
-        'rate = "300 Mb/s", buffer = "24 kB"', "1M/280M", "inconclusive", "buffer", None, GPON, "up"
+        'rate = "300 Mb/s", buffer = "24 kB"', "1M/280M", "missed", "buffer", None, GPON, "up"
     ),
     "udp-limit": Kind(
         FAST + ', policer = { rate = "8 Mb/s", burst = "50 kB", match.protocol = "udp" }',

@@ -43,9 +43,12 @@ fn download(down: &str) -> Input {
 #[test]
 fn a_small_buffer_under_grants_is_no_policer() {
     let home = "down.rate = '1 Gb/s'\nup = { rate = '500 Mb/s', buffer = '48 kB' }";
-    let (verdict, up) = judge(&line(10, "access.type = 'gpon'", home), "900M/400M", Up);
+    let input = line(10, "access.type = 'gpon'", home);
+    let (verdict, up) = judge(&input, "900M/400M", Up);
     assert_eq!((causes(&up)[0], up.policer), (Cause::Buffer, None));
     assert_ne!(verdict, Verdict::Missed);
+    // 48 kB in each millisecond of report and grant are 384 Mb/s, whatever is offered.
+    assert_eq!(judge(&input, "900M/500M", Up).0, Verdict::Missed);
 }
 
 #[test]
@@ -284,14 +287,27 @@ fn orders_get_through_a_full_queue_behind_a_busy_port() {
 }
 
 #[test]
-fn a_healthy_pon_is_not_failed_for_its_fragments_or_its_small_buffer() {
-    let slow = "down.rate = '12 Mb/s'\nup = { rate = '1139 kb/s', buffer = '12000 B' }";
-    let fast = "down.rate = '100 Mb/s'\nup = { rate = '211040 kb/s', buffer = '12562 B' }";
-    for (allocation, home, contract) in [("fixed", slow, "9M/1139k"), ("dba", fast, "90M/211M")] {
-        let top = format!("access = {{ type = 'gpon', allocation = '{allocation}' }}");
-        let (verdict, _) = judge(&line(42, &top, home), contract, Up);
-        assert_ne!(verdict, Verdict::Missed, "{allocation}");
-    }
+fn a_healthy_pon_is_not_failed_for_its_fragments() {
+    let home = "down.rate = '12 Mb/s'\nup = { rate = '1139 kb/s', buffer = '12000 B' }";
+    let input = line(42, "access = { type = 'gpon', allocation = 'fixed' }", home);
+    assert_ne!(judge(&input, "9M/1139k", Up).0, Verdict::Missed);
+}
+
+/// The rate of the line is 160 to 600 kb/s, so that a load holds few packets.
+#[test]
+fn a_slow_line_is_not_failed_below_what_a_load_got() {
+    let line = Sold::draw(2_100_040);
+    let result = line.measure(&line.settings()).unwrap();
+    assert_ne!(result.contract.unwrap().up.unwrap().verdict, Verdict::Missed);
+}
+
+#[test]
+fn the_holes_that_grants_leave_in_a_slow_load_excuse_no_shortfall() {
+    let home = "down.rate = '36 Mb/s'\nup = { rate = '5912 kb/s', buffer = '50 packets' }";
+    assert_eq!(
+        judge(&line(76, "access.type = 'xgspon'", home), "30M/6458k", Up).0,
+        Verdict::Missed
+    );
 }
 
 /// What is true of each follows from its settings: `verdicts --show SEED` prints them.

@@ -4,7 +4,7 @@
 //! size full, which drains at their rate. They differ in that the queue also delays the packets
 //! before. Random loss fits no bucket.
 
-use crate::thresholds::{HEAVY_LOSS, MTU, TURN_S};
+use crate::thresholds::{ENOUGH, HEAVY_LOSS, MTU, TURN_S};
 
 /// Fewer lost packets have no pattern.
 const MIN_LOST: f64 = 5.0;
@@ -12,6 +12,8 @@ const MIN_LOST: f64 = 5.0;
 const MIN_EXPLAINED: f64 = 0.6;
 /// and chance would do as well less than once in e to this power.
 const MIN_SURPRISE: f64 = 7.0;
+/// No bucket drops packets that follow less traffic than most.
+const MIN_CROWDING: f64 = 0.3;
 /// A queue that holds a bucket's bytes delays them by all of its time. Less than this part is no queue.
 const POLICER_WAIT: f64 = 0.6;
 /// Of the round trip. Flach et al. take a loss after such a wait for a queue's.
@@ -99,7 +101,7 @@ impl Drops {
     pub fn fitting_bucket(&self) -> Option<FittedBucket> {
         // On a fast line, all that is fitted may be the overflow that ends slow start.
         let stands_for_all = self.fitted_rounds >= (self.rounds / 2.0).min(3.0);
-        self.bucket.filter(|_| stands_for_all).filter(|it| {
+        self.bucket.filter(|_| stands_for_all && self.crowding > MIN_CROWDING).filter(|it| {
             let surprise = self.fitted_rounds * divergence(it.explained, it.chance);
             it.explained >= MIN_EXPLAINED
                 && it.overdrawn <= 1.0 - MIN_EXPLAINED
@@ -150,7 +152,10 @@ impl Drops {
         let is_bunched = self.bunched >= 0.5 && 3.0 * self.bunches >= self.rounds;
         let is_heavy = self.share >= HEAVY_LOSS / 2.0 && is_crowded
             || self.share >= 2.0 * HEAVY_LOSS && self.is_pinned;
-        if is_heavy && self.spare_the_queue() && self.capacity_bps.is_some() {
+        let is_beyond_chance = is_crowded
+            && (self.share >= HEAVY_LOSS
+                || self.crowding > ENOUGH && self.fitted_rounds >= 2.0 * FEW_ROUNDS);
+        if self.spare_the_queue() && (is_beyond_chance || is_heavy && self.capacity_bps.is_some()) {
             return Some(Dropper::Policer);
         }
         if is_crowded && !self.spare_the_queue() || is_bunched {
@@ -212,7 +217,10 @@ impl Drops {
         let part = self.wait_s.map(|it| (it + self.resolution_s) / (8.0 * bytes / rate_bps));
         match (part, is_slower) {
             (Some(..POLICER_WAIT), _) => true,
-            (None, _) => self.train_bps > Some(OTHER_RATE.powi(3) * rate_bps),
+            (None, _) => {
+                self.fitted_rounds >= FEW_ROUNDS
+                    && self.train_bps > Some(OTHER_RATE.powi(3) * rate_bps)
+            }
             (Some(..1.0), Some(true)) => has_rate,
             _ => false,
         }

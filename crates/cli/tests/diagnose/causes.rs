@@ -120,6 +120,50 @@ fn a_cause_is_named_where_another_sign_could_hide_it() {
 }
 
 #[test]
+fn a_level_rate_is_a_full_line_only_if_nothing_else_explains_it() {
+    let neighbours = "flow = [{}]\n[[subscriber]]\ncount = 3\ndown.rate = '20 Mb/s'\nup.rate = '5 Mb/s'\n\
+                      flow = [{ type = 'udp', rate = '12 Mb/s' }]";
+    let (bbr, thin) = ("tcp = { congestion = 'bbr3', ack_every = 1 }", "'500 kb/s'");
+    let window = "flow = [{ tcp.receive_window = '9 kB' }]";
+    let cases = [
+        (
+            "shared",
+            line(10, "", FULL, neighbours).replace("'1 Gb/s'", "'48 Mb/s', buffer = '50 ms'"),
+        ),
+        ("ack_path", line(5, bbr, "rate = '100 Mb/s'", "").replace("'5 Mb/s'", thin)),
+        ("line", line(10, "", "rate = '1 Mb/s'", window)),
+    ];
+    for (cause, text) in cases {
+        for at_server in [false, true] {
+            let transfers = diagnose(&capture(&text, at_server).0).transfers;
+            let first = transfers.iter().find(|it| it.sender.ends_with(":49152")).unwrap();
+            assert_eq!(names(first)[0], cause, "{at_server}: {:?}", first.causes);
+        }
+    }
+}
+
+/// The writer wakes to an empty line, and its burst overflows the buffer now and then.
+#[test]
+fn a_small_send_buffer_is_not_taken_for_the_lines() {
+    let text = line(
+        8,
+        "",
+        "rate = '27 Mb/s', buffer = '110 kB'",
+        "flow = [{ tcp.send_buffer = '100 kB' }]",
+    );
+    for transfer in at_both_ends(&text) {
+        assert_eq!(names(&transfer)[0], "send_buffer", "{:?}", transfer.causes);
+        assert!(transfer.capacity_bps.is_none_or(|bps| bps > 25e6), "{:?}", transfer.capacity_bps);
+    }
+}
+
+#[test]
+fn losses_that_all_come_in_the_first_bursts_are_not_random() {
+    let text = line(6, "", "rate = '65 Mb/s', buffer = '10 kB'", "");
+    at_both_ends(&text).iter().for_each(|it| assert_eq!(names(it)[0], "buffer", "{:?}", it.causes));
+}
+
+#[test]
 fn the_isp_is_not_blamed_for_wifi_or_given_a_policer_for_pie() {
     let fast = "rate = '190 Mb/s', buffer = '30 ms'";
     let both = "lan.wifi.phy = '144 Mb/s'\nflow = [{}, { direction = 'up' }]";

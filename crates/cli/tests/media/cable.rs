@@ -24,7 +24,7 @@ const PIE: &str = "queue = 'docsis_pie'";
 fn an_idle_upstream_has_the_published_delays() {
     let mean_s = run(&plan("", "", ""), &[]).flows[0].rtt_mean_s.unwrap();
     assert!((0.004..0.008).contains(&mean_s), "RFC 8034 has 4 to 8 ms: {mean_s}");
-    assert_near(p99_ms(&plan("", "", "")), 7.7, 0.05);
+    ["", PIE].iter().for_each(|queue| assert_near(p99_ms(&plan("", queue, "")), 7.7, 0.05));
     assert_near(p99_ms(&plan("version = 'lld'", "", "")), 4.7, 0.1);
     assert_near(p99_ms(&plan("version = 'LLD', proactive_rate = '5 Mb/s'", "", "")), 0.9, 0.25);
 }
@@ -38,6 +38,25 @@ fn a_loaded_upstream_has_its_buffers_delay_or_pies() {
     // 1448 B of each 1518.
     assert_near((1..9).map(|it| goodput(&managed, it)).sum::<f64>(), 47.7e6, 0.02);
     assert!(p99_ms(&plan("version = 'lld'", "", UPLOADS)) < 4.8);
+}
+
+#[test]
+fn a_loaded_downstream_has_its_buffers_delay_or_less_than_the_published() {
+    let downloads = "{ count = 16 }";
+    assert_near(p99_ms(&plan("", "", downloads)), 259.3, 0.05);
+    assert!((15.0..52.1).contains(&p99_ms(&plan("", PIE, downloads))));
+    assert!(p99_ms(&plan("version = 'lld'", "", downloads)) < 4.8);
+}
+
+#[test]
+fn proactive_grants_keep_a_loaded_line_at_a_millisecond() {
+    for load in [UPLOADS, "{ count = 16 }"] {
+        assert_near(
+            p99_ms(&plan("version = 'lld', proactive_rate = '5 Mb/s'", "", load)),
+            0.9,
+            0.25,
+        );
+    }
 }
 
 #[test]

@@ -28,11 +28,11 @@ fn tcp_reaches_what_framing_and_coding_leave() {
 /// Aurzada and others (2008): about four one-way times, of which the file's `rtt` holds one.
 #[test]
 fn gated_service_delays_by_three_one_way_times_up_to_high_load() {
-    for mbps in [2, 80] {
-        let bursts = format!(
-            "{{ type = 'udp', direction = 'up', rate = '{mbps} Mb/s', on = '1 ms', off = '1 ms' }}"
-        );
-        let results = run(&sixteen("service = 'gated'", &bursts), &[]);
+    // 46 Mb/s from each are 75% of the upstream.
+    let bursts = "on = '1 ms', off = '1 ms'";
+    for (mbps, keys) in [(2, bursts), (80, bursts), (46, "count = 1")] {
+        let flow = format!("{{ type = 'udp', direction = 'up', rate = '{mbps} Mb/s', {keys} }}");
+        let results = run(&sixteen("service = 'gated'", &flow), &[]);
         let delays_s = results.flows.iter().map(|it| it.delay_mean_s.unwrap());
         assert_near(delays_s.sum::<f64>() / 16.0 + 100e-6, 400e-6, 0.2);
     }

@@ -15,11 +15,14 @@ const PRAGUE: &str = "{ name = 'scalable', tcp.congestion = 'prague' }";
 /// 1448 B of each 1500.
 const FULL_BPS: f64 = 96.53e6;
 
-/// De Schepper and others (2022): under 2 ms at the 99th percentile, no loss, and a full line.
+/// De Schepper and others (2022): 0.1 to 0.3 ms as a rule, under 2 ms at the 99th percentile, no loss,
+/// and a full line.
 #[test]
 fn the_l4s_queue_stays_under_2_ms_alone_and_beside_cubic() {
-    for flows in [PRAGUE.into(), format!("{PRAGUE}, {{}}")] {
+    for (flows, usual_s) in [(PRAGUE.into(), 0.001), (format!("{PRAGUE}, {{}}"), 0.0003)] {
         let flows = run(&dual(15.0, DUALPI2, &flows), &[]).flows;
+        // The path, and the two segments that draw an ACK, take 20.25 ms.
+        assert!(flows[0].rtt_mean_s.unwrap() < 0.02025 + usual_s, "{:?}", flows[0]);
         assert!(flows[0].rtt_p99_s.unwrap() < 0.022, "{:?}", flows[0]);
         assert_eq!(flows[0].loss, Some(0.0));
         assert_near(flows.iter().filter_map(|it| it.goodput_bps).sum::<f64>(), FULL_BPS, 0.03);
@@ -72,4 +75,13 @@ fn bbr3_holds_its_rate_up_to_one_percent_of_loss_and_gives_way_at_five() {
     assert_near(share("bbr3", "0%"), 0.975, 0.015);
     assert!(share("bbr3", "1%") > 0.6 && share("cubic", "1%") < 0.1);
     assert!(share("bbr3", "5%") < 0.2 && share("bbr", "5%") > 0.8);
+}
+
+#[test]
+fn explain_follows_bbr3_under_loss() {
+    for loss in ["0.3%", "3%"] {
+        let down = format!("rate = '100 Mb/s', buffer = '40 ms', loss = '{loss}'");
+        let text = dual(30.0, &down, "{ tcp.congestion = 'bbr3' }");
+        assert_near(crate::explained(&text, &[])[0], goodput(&run(&text, &[]), 0), 0.25);
+    }
 }

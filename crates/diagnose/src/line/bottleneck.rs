@@ -10,9 +10,11 @@ use super::periods::Course;
 use super::rates::Rates;
 use super::spacing::Spacing;
 use super::statistics::{quantile, thinned};
-use super::{capacity, passage};
+use super::{capacity, passage, sharing};
 use crate::Policer;
 
+/// Of the usual timestamp clock.
+const TICK_S: f64 = 0.001;
 /// Drops at waits within this part of the longest are a full buffer's, and no queue manager's.
 const AT_THE_BRIM: f64 = 0.7;
 
@@ -93,9 +95,9 @@ impl Bottleneck {
         let standing_bps = rates.standing_bps().filter(at_least(rates.usual_bps()));
         let capacity_bps = standing_bps.or_else(|| {
             let least_bps = busy_bps.map(|bps| bps.min(2.0 * rates.usual_bps().unwrap_or(bps)));
-            // A timestamp's tick then blurs which part of a wait was the data's.
+            // While ACKs queue, a timestamp's tick blurs which part of a wait was the data's.
             let blur_s =
-                if rates.are_acks_clear() { resolution_s } else { resolution_s.max(0.001) };
+                if rates.are_acks_clear() { resolution_s } else { resolution_s.max(TICK_S) };
             capacity::of_trains(&passages, mtu, blur_s).filter(at_least(least_bps))
         });
         let waiting = thinned(&passages).filter(|it| it.wait_s() > Some(noise_s));
@@ -125,6 +127,11 @@ impl Bottleneck {
             .and(rates.usual_bps().zip(path.train_bps))
             .filter(|(own_bps, train_bps)| *train_bps > 3.0 * own_bps);
         let is_behind_others = crowded_bps.is_some();
+        let shared_bps = || {
+            let bps =
+                standing_bps.filter(|_| rates.are_acks_clear() && path.is_mostly_backlogged)?;
+            sharing::range_bps(&passages, bps, mtu, noise_s)
+        };
         Self {
             capacity_bps,
             peak_bps,
@@ -138,7 +145,7 @@ impl Bottleneck {
             noise_s,
             least_queue_bytes,
             is_level,
-            range_bps: rates.range_bps().or(crowded_bps.map(Into::into)),
+            range_bps: rates.range_bps().or(crowded_bps.map(Into::into)).or_else(shared_bps),
         }
     }
 

@@ -8,6 +8,7 @@ mod losses;
 mod passage;
 mod periods;
 mod rates;
+mod sharing;
 mod spacing;
 mod statistics;
 mod timeline;

@@ -3,13 +3,15 @@
 use linelab_model::topology::Role;
 
 use super::{Period, Trace, period_causes};
-use crate::thresholds::{CLEAR_GAIN, GAIN, NEARLY_ENOUGH};
+use crate::thresholds::{CLEAR_GAIN, GAIN, NEARLY_ENOUGH, TURN_S};
 use crate::{Cause, Confidence, Dropper, Evidence, Finding, Hop, Place, Sign};
 
 /// A cause that holds for less of the time is not named.
 const MIN_SHARE: f64 = 0.1;
 /// Rivals with less of the line are named after it.
 const MINOR_RIVALS: f64 = 1.0 / 3.0;
+/// So is a cause whose cure would gain less.
+const MINOR_GAIN: f64 = 1.2;
 /// One offload burst overflows a buffer of less, just as it would a bucket.
 const BURST_BYTES: f64 = 65_536.0;
 /// So many drops make a policer worth naming, however short its spell.
@@ -86,10 +88,13 @@ pub fn findings(evidence: &Evidence) -> Vec<Finding> {
             return vec![finding(evidence, trace, &ramp, total_s)];
         }
     }
-    // What the transfer would gain if the cause's time went at the line's rate.
     let is_mostly_full =
         spells.first().is_some_and(|it| it.cause == Cause::Line && 2.0 * it.seconds > total_s);
-    let line_bps = evidence.line_bps.filter(|_| trace.is_line_proven || is_mostly_full);
+    let has_queued =
+        trace.drops.is_some_and(|it| it.come_at_a_full_queue() && it.wait_s > Some(TURN_S));
+    let line_bps =
+        evidence.line_bps.filter(|_| trace.is_line_proven || is_mostly_full || has_queued);
+    // What the transfer would gain if the cause's time went at the line's rate.
     let gain = |spell: &Spell| {
         let saved_s = spell.seconds - line_bps.map_or(0.0, |bps| 8.0 * spell.bytes / bps);
         let of_s = if spell.cause == Cause::Application { total_s } else { total_s - idle_s };
@@ -100,7 +105,7 @@ pub fn findings(evidence: &Evidence) -> Vec<Finding> {
         match spell.cause {
             Cause::Policer if is_policed => Some(3.0 * share),
             Cause::Line | Cause::Shared | Cause::Boost => Some(share).filter(|&it| it >= MIN_SHARE),
-            // Connections that leave the line idle get all that they ask for.
+            // Connections that leave the line idle, or end in their ramps, get all that they ask for.
             Cause::Application
                 if trace.is_series && (idle_s >= MIN_SHARE * total_s || 3.0 * share > 1.0) =>
             {
@@ -139,7 +144,8 @@ pub fn findings(evidence: &Evidence) -> Vec<Finding> {
         Cause::CompetingFlows => {
             spell.rival_bytes < MINOR_RIVALS * (spell.bytes + spell.rival_bytes)
         }
-        Cause::Loss => is_mostly_full && gain(spell) < least_gain(Cause::Buffer),
+        Cause::Loss => is_mostly_full && gain(spell) < MINOR_GAIN,
+        Cause::AckPath => trace.is_line_proven && gain(spell) < MINOR_GAIN,
         _ => false,
     };
     if let [(_, spell), ..] = ranked[..]

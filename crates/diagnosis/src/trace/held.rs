@@ -1,7 +1,8 @@
 //! What held a captured transfer at each moment.
 
-use super::{Period, Trace, slack};
-use crate::thresholds::{ACKS_WAIT, CLEAR_GAIN, ENOUGH, HEAVY_LOSS, NEARLY_ENOUGH};
+use super::whole::Whole;
+use super::{Period, slack};
+use crate::thresholds::{ENOUGH, NEARLY_ENOUGH};
 use crate::{Cause, Dropper, Evidence};
 
 /// A window that is in flight to this part stops the sender, which waits to send whole bursts.
@@ -10,23 +11,6 @@ const WINDOW_FULL: f64 = 0.9;
 const DRAINING: f64 = 1.3;
 /// Slow start grows the flight by more than this from one period to the next.
 const RAMP_GROWTH: f64 = 1.2;
-
-/// What is known of the transfer as a whole.
-struct Whole<'a> {
-    evidence: &'a Evidence,
-    trace: &'a Trace,
-    rtt_s: f64,
-    dropper: Option<Dropper>,
-    /// The goodput that a policer passes.
-    policed_bps: Option<f64>,
-    /// The flight at which the sender keeps stopping, and whether it never goes beyond.
-    ceiling: Option<f64>,
-    is_ceiling_hard: bool,
-    is_seldom_lost: bool,
-    loses_much: bool,
-    /// Hardly a period has a loss or a mark.
-    is_lossless: bool,
-}
 
 /// What has happened up to the end of a period.
 #[derive(Clone, Copy, Default)]
@@ -65,46 +49,6 @@ pub fn period_causes(evidence: &Evidence) -> Vec<Cause> {
     trace.periods.iter().map(cause).map(in_series).collect()
 }
 
-impl<'a> Whole<'a> {
-    fn of(evidence: &'a Evidence, trace: &'a Trace) -> Self {
-        let bucket = trace.drops.and_then(|it| it.fitting_bucket()).filter(|it| it.has_rate);
-        let is_seldom_lost = trace.drops.is_none_or(|it| it.rounds <= 3.0);
-        // A congestion window lingers near its last loss too, but then goes beyond it.
-        let ceiling = trace.flight_ceiling();
-        let is_ceiling_hard = ceiling.is_some_and(|it| trace.keeps_under(it));
-        let lossy = trace.periods.iter().filter(|it| it.has_loss).count();
-        Self {
-            evidence,
-            trace,
-            rtt_s: evidence.rtt_idle_s.unwrap_or(0.0),
-            dropper: trace.dropper(evidence),
-            policed_bps: bucket.map(|it| it.rate_bps * trace.payload_share(evidence)),
-            ceiling: ceiling.filter(|_| is_ceiling_hard || is_seldom_lost),
-            is_ceiling_hard,
-            is_seldom_lost,
-            loses_much: trace.drops.is_some_and(|it| it.share >= HEAVY_LOSS),
-            is_lossless: 20 * lossy < trace.periods.len(),
-        }
-    }
-
-    /// Whether the buffer holds half of what is under way on a full line.
-    fn is_buffer_ample(&self) -> bool {
-        let Evidence { path, line_bps, .. } = self.evidence;
-        let buffer_bytes = path.first().and_then(|it| it.buffer_bytes);
-        buffer_bytes.zip(*line_bps).is_some_and(|(it, bps)| 16.0 * it > bps * self.rtt_s)
-    }
-
-    /// Slow start overflows an ample buffer too, but that does not explain lone losses after it.
-    fn is_overflow_past(&self) -> bool {
-        let drops = self.trace.drops.filter(|_| self.is_buffer_ample());
-        drops.is_some_and(|it| {
-            it.rounds > (2.0 * it.bunches).max(it.bunches + 1.0)
-                && it.wait_rank < Some(ENOUGH)
-                && it.wait_s < it.longest_wait_s.map(|s| ENOUGH * s)
-        })
-    }
-}
-
 impl Past {
     fn after(self, period: &Period) -> Self {
         let flight_bytes = period.flight_bytes.unwrap_or(0.0);
@@ -120,15 +64,14 @@ impl Past {
 
 impl Moment<'_> {
     fn cause(&self) -> Cause {
-        let Self { whole: Whole { trace, .. }, period, past } = *self;
-        let (full, is_backlogged) = (self.when_full(), self.is_backlogged());
-        let (at_window, acks_wait) = (self.is_at_window(), self.acks_wait());
+        let Self { whole: whole @ Whole { trace, .. }, period, past } = *self;
+        let (full, is_backlogged) = (self.when_full(), whole.is_backlogged(period));
+        let (at_window, acks_wait) = (self.is_at_window(), whole.acks_wait(period));
         let shows_no_queue = period.least_wait_s.is_some() && !is_backlogged;
-        let is_capped = self.whole.is_ceiling_hard && self.whole.is_lossless && shows_no_queue;
+        let is_capped = whole.is_ceiling_hard && whole.is_lossless && shows_no_queue;
         // A sender that does not back off keeps one rate through any small buffer.
-        let loses_much = self.whole.loses_much && !trace.is_even;
-        let is_level =
-            trace.is_level && trace.runs_out.is_none() && !(loses_much && shows_no_queue);
+        let spills = whole.loses_much() && shows_no_queue || whole.overflows() && !is_backlogged;
+        let is_level = trace.is_level && trace.runs_out.is_none() && (trace.is_even || !spills);
         if self.is_policed() {
             Cause::Policer
         } else if trace.is_behind_others && past.has_lost {
@@ -140,12 +83,15 @@ impl Moment<'_> {
         } else if acks_wait {
             Cause::AckPath
         } else if is_backlogged && (self.fills(0.5) || !trace.is_line_proven || full != Cause::Line)
+            || whole.is_never_idle() && self.fills(ENOUGH)
         {
             full
         } else if past.is_ramping {
             Cause::SlowStart
         } else if at_window {
             Cause::ReceiveWindow
+        } else if whole.probes_meet_acks && is_level {
+            Cause::AckPath
         } else if self.is_at_ceiling() && is_capped {
             Cause::SendBuffer
         } else if self.fills(ENOUGH) && is_level {
@@ -177,6 +123,7 @@ impl Moment<'_> {
         match whole.dropper {
             Some(Dropper::Chance) => Cause::Loss,
             Some(_) if full == Cause::CompetingFlows && is_filled => full,
+            Some(_) if whole.is_crowded_out => Cause::CompetingFlows,
             Some(_) if whole.is_overflow_past() => Cause::Loss,
             Some(_) if whole.is_buffer_ample() && !period.has_loss && self.drains() => {
                 Cause::SendBuffer
@@ -193,7 +140,7 @@ impl Moment<'_> {
     /// What sets the transfer's rate if the bottleneck is busy.
     fn when_full(&self) -> Cause {
         let Self { whole: Whole { trace, .. }, period, .. } = *self;
-        match period.rival_bytes > (CLEAR_GAIN - 1.0) * period.bytes {
+        match period.rivals_surplus() > 0.0 {
             true => Cause::CompetingFlows,
             false if trace.boost.is_some() => Cause::Boost,
             false if trace.range_bps.is_some() => Cause::Shared,
@@ -209,21 +156,16 @@ impl Moment<'_> {
         self.whole.evidence.line_bps.is_some_and(|bps| self.carried_bps() >= part * bps)
     }
 
-    fn is_backlogged(&self) -> bool {
-        let Whole { rtt_s, trace, .. } = *self.whole;
-        self.period.is_backlogged(rtt_s, trace.noise_s, trace.least_queue_bytes)
-    }
-
     fn is_policed(&self) -> bool {
-        let is_held = match self.whole.policed_bps {
-            Some(bps) if self.carried_bps() >= ENOUGH * bps => {
-                !self.is_backlogged() || self.period.has_loss
-            }
+        let Self { whole, period, past } = *self;
+        let is_backlogged = whole.is_backlogged(period);
+        let is_held = match whole.policed_bps {
+            Some(bps) if self.carried_bps() >= ENOUGH * bps => !is_backlogged || period.has_loss,
             // Behind so many holes, any window is full.
-            _ if self.period.has_loss && self.whole.loses_much => !self.is_backlogged(),
-            _ => !self.is_backlogged() && !self.is_at_window() && !self.acks_wait(),
+            _ if period.has_loss && whole.loses_much() => !is_backlogged,
+            _ => !is_backlogged && !self.is_at_window() && !whole.acks_wait(period),
         };
-        self.whole.dropper == Some(Dropper::Policer) && self.past.has_lost && is_held
+        whole.dropper == Some(Dropper::Policer) && past.has_lost && is_held
     }
 
     fn is_at_window(&self) -> bool {
@@ -235,7 +177,8 @@ impl Moment<'_> {
         let Whole { evidence, rtt_s, .. } = *self.whole;
         let most_bps = 8.0 * self.past.flight_bytes * evidence.connections() / rtt_s;
         self.when_full() == Cause::CompetingFlows && !self.period.has_loss
-            || self.acks_wait() && Some(most_bps / NEARLY_ENOUGH) < evidence.line_bps
+            || self.whole.acks_wait(self.period)
+                && Some(most_bps / NEARLY_ENOUGH) < evidence.line_bps
     }
 
     fn is_at_ceiling(&self) -> bool {
@@ -254,12 +197,5 @@ impl Moment<'_> {
         let mean_bytes =
             period.bytes / period.busy_s() * (rtt_s + waits_s) / evidence.connections();
         past.flight_bytes > DRAINING * mean_bytes
-    }
-
-    /// Beside losses, a wait leads only if it doubles the round trip.
-    fn acks_wait(&self) -> bool {
-        let Whole { rtt_s, trace, .. } = *self.whole;
-        let part = if self.period.has_loss { 0.5 } else { ACKS_WAIT };
-        self.period.ack_wait_s.is_some_and(|it| it > trace.noise_s && it >= part * (rtt_s + it))
     }
 }

@@ -5,11 +5,12 @@
 
 mod findings;
 mod held;
+mod whole;
 
 pub use findings::{findings, time_shares};
 pub use held::period_causes;
 
-use crate::thresholds::{MTU, NEARLY_ENOUGH};
+use crate::thresholds::{CLEAR_GAIN, MTU, NEARLY_ENOUGH};
 use crate::{Boost, Dropper, Drops, Evidence, FittedBucket};
 
 /// A queue stands if it never falls below this part of the idle round trip.
@@ -75,6 +76,11 @@ fn slack(flight_bytes: f64) -> f64 {
 impl Period {
     pub fn busy_s(&self) -> f64 {
         (self.seconds - self.idle_s - self.stalled_s).max(0.0)
+    }
+
+    /// What rivals took beyond the share at which they begin to matter.
+    fn rivals_surplus(&self) -> f64 {
+        self.rival_bytes - (CLEAR_GAIN - 1.0) * self.bytes
     }
 
     /// Whether the bottleneck was never idle, so that what passed is all that it gave.

@@ -149,6 +149,19 @@ fn a_lower_bound_can_meet_a_contract_and_never_miss_it() {
 }
 
 #[test]
+fn under_a_limit_on_udp_the_bounds_of_tcps_hold_decide() {
+    let limited = |above: Option<f64>| {
+        json!({
+            "down.causes": [{"cause": "udp_limit"}], "down.capacity_held_by": "unsettled",
+            "down.sustained_margins": [0.01, above],
+        })
+    };
+    assert_eq!(altered(30.0, limited(Some(0.05))), Missed);
+    assert_eq!(altered(100.0, limited(Some(0.05))), Met);
+    assert_eq!(altered(30.0, limited(None)), Inconclusive);
+}
+
+#[test]
 fn a_boost_or_a_burst_meets_no_contract() {
     assert_eq!(
         altered(120.0, json!({"down.sustained_bps": 60e6, "down.tcp_single_bps": 110e6})),
