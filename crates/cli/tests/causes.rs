@@ -244,3 +244,24 @@ fn a_floods_own_wait_in_a_fair_queue_is_not_laid_on_the_ping() {
     assert_is(&causes[0][0], Cause::QueueDelay, "home.down", Party::Isp);
     assert_is(&causes[1][0], Cause::Shaper, "home.lan.ingress", Party::Subscriber);
 }
+
+#[test]
+fn a_flow_that_rivals_starve_or_that_repeats_is_not_over_in_its_slow_start() {
+    for (seed, cause) in [(7_400_020, Cause::Shared), (7_400_009, Cause::Application)] {
+        assert_eq!(
+            causes(&Input::from_text(&Case::generate(seed).text).unwrap())[0][0].cause,
+            cause
+        );
+    }
+}
+
+/// Lifting the wait of the ACKs helps only since the window is too small.
+#[test]
+fn a_cause_is_not_sure_to_lead_a_window_that_was_not_tried() {
+    let input = Input::from_text(&Case::generate(7_400_288).text).unwrap();
+    let first = &causes(&input)[0][0];
+    assert!(
+        first.cause == Cause::ReceiveWindow || first.confidence < Confidence::Sure,
+        "{first:?}"
+    );
+}

@@ -39,7 +39,9 @@ pub fn suspects(transfer: &Transfer, open_bps: f64) -> Vec<Finding> {
         .chain(evidence.return_path.iter().filter_map(lost_acks))
         .collect();
     let nearly_fills = transfer.goodput_bps >= NEARLY_ENOUGH * transfer.line_bps;
-    if suspects.is_empty() && evidence.still_ramping == Some(true) && !nearly_fills {
+    // Behind rivals, or between short transfers, a window also grows without a loss.
+    let is_free = open_bps >= NEARLY_ENOUGH * transfer.line_bps && evidence.offered_bps.is_none();
+    if suspects.is_empty() && evidence.still_ramping == Some(true) && !nearly_fills && is_free {
         suspects.push(transfer.slow_start(Confidence::Likely));
     }
     if suspects.len() > 1 || is_close(transfer, open_bps) {

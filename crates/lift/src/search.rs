@@ -149,6 +149,14 @@ impl Search<'_> {
                 .enumerate()
                 .any(|(at, &it)| at != best && it >= GAIN && it * CLEAR_GAIN > most);
             let next = alone[best].clone().expect("it gained");
+            // Any cut in delay helps a window or a ramp, so if one was not tried, it may matter more.
+            let is_untried = |it: &Tested| {
+                matches!(
+                    it.finding.cause(),
+                    Cause::SlowStart | Cause::ReceiveWindow | Cause::SendBuffer
+                ) && !suspects.iter().any(|tried| is_same(tried, it))
+            };
+            let has_rival = has_rival || next.limits.first().is_some_and(is_untried);
             let is_clear = most >= CLEAR_GAIN && !has_rival && alone.iter().all(Option::is_some);
             return confirmed(vec![suspects[best].clone()], next, is_clear, follows);
         }

@@ -15,6 +15,9 @@ use crate::Subject;
 use crate::trial::mean;
 use crate::unsteady::round_bytes;
 
+/// Transfers that each take more of the run than this may be piling up.
+const BRIEF: f64 = 0.125;
+
 pub struct Transfer<'a> {
     /// The subscriber's index.
     pub home: usize,
@@ -198,7 +201,11 @@ impl<'a> Transfer<'a> {
         }
         let (offered, completed, bytes) = counts;
         // The last to arrive are still under way, and one of those may be most of the bytes.
-        let keeps_up = completed > 0 && completed + self.copies() as u64 >= offered;
+        // By Little's law, that is as many as arrive while one is sent.
+        let usual_s = self.mean(|it| it.transfers.as_ref()?.completion_p50_s);
+        let under_way = usual_s.map(|it| it / self.busy_s).filter(|&it| it < BRIEF).unwrap_or(0.0);
+        let left = offered as f64 * (1.0 - under_way) - self.copies() as f64;
+        let keeps_up = completed > 0 && completed as f64 >= left;
         if keeps_up {
             self.goodput_bps()
         } else {

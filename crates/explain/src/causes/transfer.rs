@@ -11,12 +11,15 @@ use super::signs;
 use super::suspect::{Next, Spot, Suspect};
 use crate::obstacles::{Kind, Obstacle, together};
 use crate::outlook::Outlook;
+use crate::path::Passage;
 use crate::tcp::Limits;
 
 /// The formulas for loss, buffers, buckets and waiting ACKs are good to about this factor.
 const ROUGH: f64 = 1.5;
 /// So they name no cause for a flow that gets this part of what is open to it.
 const ROUGHLY_ENOUGH: f64 = ENOUGH.midpoint(NEARLY_ENOUGH);
+
+const FEW_PACKETS: f64 = 6.0;
 
 pub fn suspects(outlook: &Outlook) -> Vec<Suspect> {
     let Outlook { group, held, .. } = *outlook;
@@ -132,15 +135,34 @@ fn is_beyond_doubt(outlook: &Outlook, goodput: f64) -> bool {
     let acks = together(outlook.held.obstacles.iter().filter(is_of_acks));
     acks.wait == 0.0
         && has_firm_formulas(outlook)
+        && !is_contested(outlook, goodput)
         && outlook.steady(&acks) >= ROUGH * goodput
         && outlook.expected(&worse(outlook.all())) >= ENOUGH.midpoint(1.0) * goodput
 }
 
-/// They leave out the bursts of Wi-Fi's turns, and how BBRv3 and Prague answer loss and marks.
+/// Whether rivals somewhere leave it less than a safe margin above `goodput`.
+fn is_contested(outlook: &Outlook, goodput: f64) -> bool {
+    let obstacles = &outlook.held.obstacles;
+    let alone = |hop| obstacles.iter().find(|it| (it.hop, it.kind) == (hop, Kind::Rate));
+    obstacles.iter().any(|it| {
+        let Kind::Rivals { share } = it.kind else { return false };
+        alone(it.hop).is_some_and(|alone| share < ENOUGH * alone.limits.share())
+            && share * outlook.group.useful_bits() < ROUGH * goodput
+    })
+}
+
+/// They leave out the bursts of Wi-Fi's turns, those that overflow a few packets of room, and how
+/// BBRv3 and Prague answer loss and marks.
 fn has_firm_formulas(outlook: &Outlook) -> bool {
     let Outlook { layout, group, .. } = *outlook;
     let is_new = |tcp: &TcpConfig| matches!(tcp.congestion, Congestion::Bbr3 | Congestion::Prague);
-    group.data.iter().all(|it| layout.hops[it.hop].role != Role::Wifi)
+    let is_plain = |at: &Passage| {
+        let hop = &layout.hops[at.hop];
+        let bucket = hop.policer.map(|it| it.burst.0 as f64 / at.framed_bytes);
+        let room = bucket.or(hop.buffer.map(|_| hop.buffer_packets(at.framed_bytes)));
+        hop.role != Role::Wifi && room.is_none_or(|it| it >= FEW_PACKETS)
+    };
+    group.data.iter().all(is_plain)
         && !layout.groups.iter().any(|it| it.home == group.home && it.tcp().is_some_and(is_new))
 }
 
