@@ -259,7 +259,7 @@ fn what_hides_a_good_line_does_not_fail_it() {
         (100, "", both([50, 2], pie, bbr), "50M/2M", Up),
         (100, "tcp.receive_window = '64 KiB'", both([100, 20], udp, ""), "100M/20M", Down),
         (20, "", both([25, 5], "buffer = '30 ms'", ingress), "25M/5M", Down),
-        (20, fixed, both([52, 50], "buffer = '20 kB'", ""), "50M/50M", Up),
+        (20, fixed, both([52, 50], "buffer = '34 kB'", ""), "50M/50M", Up),
     ];
     for (rtt_ms, top, home, contract, direction) in cases {
         let input = line(rtt_ms, &format!("duration = '1 h'\n{top}"), &home);

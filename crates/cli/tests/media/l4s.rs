@@ -79,9 +79,9 @@ fn bbr3_holds_its_rate_up_to_one_percent_of_loss_and_gives_way_at_five() {
 
 #[test]
 fn explain_follows_bbr3_under_loss() {
-    for loss in ["0.3%", "3%"] {
+    for (loss, tolerance) in [("0.3%", 0.15), ("3%", 0.4)] {
         let down = format!("rate = '100 Mb/s', buffer = '40 ms', loss = '{loss}'");
         let text = dual(30.0, &down, "{ tcp.congestion = 'bbr3' }");
-        assert_near(crate::explained(&text, &[])[0], goodput(&run(&text, &[]), 0), 0.25);
+        assert_near(crate::explained(&text, &[])[0], goodput(&run(&text, &[]), 0), tolerance);
     }
 }

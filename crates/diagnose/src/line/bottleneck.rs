@@ -97,7 +97,7 @@ impl Bottleneck {
             let least_bps = busy_bps.map(|bps| bps.min(2.0 * rates.usual_bps().unwrap_or(bps)));
             // While ACKs queue, a timestamp's tick blurs which part of a wait was the data's.
             let blur_s =
-                if rates.are_acks_clear() { resolution_s } else { resolution_s.max(TICK_S) };
+                if rates.do_acks_ever_wait() { resolution_s.max(TICK_S) } else { resolution_s };
             capacity::of_trains(&passages, mtu, blur_s).filter(at_least(least_bps))
         });
         let waiting = thinned(&passages).filter(|it| it.wait_s() > Some(noise_s));

@@ -69,6 +69,10 @@ impl Rates {
         2 * self.0.iter().filter(|it| it.is_backlogged).count() > self.0.len()
     }
 
+    pub fn do_acks_ever_wait(&self) -> bool {
+        self.0.iter().any(|it| it.acks_wait)
+    }
+
     pub fn are_acks_clear(&self) -> bool {
         10 * self.0.iter().filter(|it| it.acks_wait).count() <= self.0.len()
     }

@@ -193,10 +193,8 @@ fn look_alike(evidence: &Evidence, trace: &Trace, finding: &Finding) -> Option<F
         }
         Cause::ReceiveWindow => {
             let (back, idle_s) = evidence.return_path.first().zip(evidence.rtt_idle_s)?;
-            (
-                Some(acks_delay(back)).filter(|_| back.wait_s > Some(idle_s / 2.0))?,
-                back.place.as_ref(),
-            )
+            let wait_s = back.wait_s.filter(|&it| it > idle_s / 2.0)?;
+            (acks_delay(back, wait_s), back.place.as_ref())
         }
         Cause::SendBuffer if trace.runs_out.is_some() => {
             (Sign::Application { offered_bps: None }, finding.place.as_ref())
@@ -207,8 +205,7 @@ fn look_alike(evidence: &Evidence, trace: &Trace, finding: &Finding) -> Option<F
 }
 
 /// ACKs wait behind data, or behind each other.
-fn acks_delay(back: &Hop) -> Sign {
-    let wait_s = back.wait_s.unwrap_or(0.0);
+fn acks_delay(back: &Hop, wait_s: f64) -> Sign {
     if back.own.is_some() { Sign::AcksWait { wait_s } } else { Sign::AcksQueue { wait_s } }
 }
 
@@ -285,7 +282,10 @@ fn finding(evidence: &Evidence, trace: &Trace, spell: &Spell, total_s: f64) -> F
         Cause::AckPath => {
             let back = evidence.return_path.first().unwrap_or(&none);
             place = back.place.clone();
-            acks_delay(back)
+            // Where they wait only while the sender probes, the usual wait says nothing.
+            let peak_s = || trace.periods.iter().filter_map(|it| it.ack_wait_s).reduce(f64::max);
+            let wait_s = back.wait_s.filter(|&it| it > trace.noise_s).or_else(peak_s);
+            acks_delay(back, wait_s.unwrap_or(0.0))
         }
         Cause::ReceiveWindow => {
             place = receiver.host.clone();

@@ -53,8 +53,7 @@ impl<'a> Whole<'a> {
             is_crowded_out: has_rivals && trace.drops.and_then(|it| it.wait_s) > Some(rtt_s / 2.0),
             probes_meet_acks: false,
         };
-        let may_be_acks = lossy == 0 && !trace.is_line_proven;
-        Self { probes_meet_acks: may_be_acks && whole.only_acks_peak(), ..whole }
+        Self { probes_meet_acks: lossy == 0 && whole.only_acks_peak(), ..whole }
     }
 
     fn only_acks_peak(&self) -> bool {
