@@ -378,3 +378,23 @@ fn framing_does_not_excuse_a_policer_on_a_faster_line() {
     let input = download(&format!("rate = '30 Mb/s', buffer = '30 ms', {policer}"));
     assert_eq!(judge(&input, "23M/20M", Down).0, Verdict::Missed);
 }
+
+#[test]
+fn no_upstream_is_failed_for_what_the_homes_own_queue_or_stream_takes() {
+    let stream = |mbps: f64| {
+        format!(
+            "flow = [{{ type = 'udp', direction = 'up', rate = '{mbps} Mb/s', packet_size = '200 B' }}]"
+        )
+    };
+    for (access, up, flow) in [
+        ("gpon", "buffer = '8 kB'", stream(12.0)),
+        ("gpon", "buffer = '100 ms', queue = 'cake'", stream(6.0)),
+        ("link", "shaper = { rate = '34 Mb/s', queue = 'cake' }", String::new()),
+        // A larger offer gets more through it.
+        ("docsis", "buffer = '10 kB'", String::new()),
+    ] {
+        let home = format!("down.rate = '50 Mb/s'\nup = {{ rate = '40 Mb/s', {up} }}\n{flow}");
+        let input = line(10, &format!("duration = '1 h'\naccess.type = '{access}'"), &home);
+        assert_eq!(judge(&input, "50M/40M", Up).0, Verdict::Inconclusive, "{home}");
+    }
+}

@@ -103,10 +103,13 @@ impl Drops {
         let stands_for_all = self.fitted_rounds >= (self.rounds / 2.0).min(3.0);
         self.bucket.filter(|_| stands_for_all && self.crowding > MIN_CROWDING).filter(|it| {
             let surprise = self.fitted_rounds * divergence(it.explained, it.chance);
+            // Lone losses at one mean rate also fit a large bucket that is mostly empty.
+            let is_telling =
+                it.chance < 0.75 || self.crowding > 0.55 || self.share >= HEAVY_LOSS / 2.0;
             it.explained >= MIN_EXPLAINED
                 && it.overdrawn <= 1.0 - MIN_EXPLAINED
                 && it.explained > it.chance
-                && (surprise >= MIN_SURPRISE || self.bunched >= 0.5)
+                && (surprise >= MIN_SURPRISE && is_telling || self.bunched >= 0.5)
                 || self.keeps_empty(*it)
         })
     }

@@ -259,3 +259,23 @@ fn an_isps_trace_is_summed_by_subscriber_and_can_be_anonymous() {
     }
     assert!(!written.contains("100.64.") && !written.contains("198.18.0."));
 }
+
+/// Slow start overflows the line's buffer long before the bucket is empty.
+#[test]
+fn a_large_bucket_gives_its_rate_though_the_line_dropped_first() {
+    let down =
+        "rate = '50 Mb/s', buffer = '30 ms', policer = { rate = '1.5 Mb/s', burst = '2 MB' }";
+    for transfer in at_both_ends(&line(20, "", down, "").replace("40 ms", "100 ms")) {
+        let policer = transfer.policer.unwrap();
+        assert_near(policer.rate_bps, 1.5e6, 0.1);
+        assert_near(policer.burst_bytes, 2e6, 0.25);
+    }
+}
+
+#[test]
+fn a_shapers_first_burst_is_no_neighbour() {
+    let down = "rate = '20 Mb/s', shaper = { rate = '3 Mb/s', burst = '1 MB', buffer = '15 kB' }";
+    for transfer in at_both_ends(&line(10, "", down, "")) {
+        assert!(!names(&transfer).contains(&"shared"), "{:?}", transfer.causes);
+    }
+}

@@ -90,16 +90,11 @@ impl Replay<'_> {
         let good =
             tried.iter().filter(|it| it.cost <= best.cost + margin).map(|it| it.bucket.rate_bps);
         let (least_bps, most_bps) = (good.clone().reduce(f64::min)?, good.reduce(f64::max)?);
-        Some(match self.drained_bps(&best.bucket) {
-            Some(bps) => FittedBucket {
-                rate_bps: bps,
-                least_bps: bps,
-                most_bps: bps,
-                has_rate: true,
-                ..best.bucket
-            },
-            None => FittedBucket { least_bps, most_bps, ..best.bucket },
-        })
+        Some(self.drained(best.bucket).unwrap_or(FittedBucket {
+            least_bps,
+            most_bps,
+            ..best.bucket
+        }))
     }
 
     /// The share of the packets that pass with less backlog than a round's first loss, at the rate
@@ -118,18 +113,33 @@ impl Replay<'_> {
 
     /// From one loss to the next, a bucket that never fills passes exactly what it has earned. One
     /// that does fill hides how fast.
-    fn drained_bps(&self, bucket: &FittedBucket) -> Option<f64> {
+    fn drained(&self, bucket: FittedBucket) -> Option<FittedBucket> {
         let legs = self.run(bucket.rate_bps / 8.0).0;
-        let (mut bytes, mut seconds) = (0.0, 0.0);
-        for (leg, ends) in legs[1..].iter().zip(self.rounds.windows(2)) {
-            if leg.most_accrued + self.mtu < NEVER_FULL * bucket.bytes {
-                let (more_bytes, more_s) = self.passed(ends);
-                (bytes, seconds) = (bytes + more_bytes, seconds + more_s);
-            }
-        }
+        let never_full = (legs[1..].iter().zip(self.rounds.windows(2)))
+            .filter(|(leg, _)| leg.most_accrued + self.mtu < NEVER_FULL * bucket.bytes);
+        let legs: Vec<_> = never_full.map(|(_, ends)| (ends[0], self.passed(ends))).collect();
+        let sum = |from: usize| {
+            legs[from..].iter().fold((0.0, 0.0), |sum, (_, it)| (sum.0 + it.0, sum.1 + it.1))
+        };
+        // The line's buffer may overflow while the bucket still has tokens, which the next leg spends.
+        let spends = |&at: &usize| {
+            let ((bytes, seconds), (later_bytes, later_s)) = (legs[at].1, sum(at + 1));
+            let surplus = bytes - seconds * later_bytes / later_s;
+            later_bytes >= MIN_DRAINED * self.mtu
+                && surplus > MIN_DRAINED * self.mtu
+                && surplus > bytes / 5.0
+        };
+        let first = (0..legs.len()).rfind(spends).map_or(0, |at| at + 1);
+        let (bytes, seconds) = sum(first);
         let bps = 8.0 * bytes / seconds;
-        let agrees = (bps / bucket.rate_bps).ln().abs() < 2f64.ln();
-        (bytes >= MIN_DRAINED * self.mtu && agrees).then_some(bps)
+        let agrees = (bps / bucket.rate_bps).ln().abs() < 2f64.ln() || first > 0;
+        if bytes < MIN_DRAINED * self.mtu || !agrees {
+            return None;
+        }
+        let (early_bytes, early_s) = self.passed(&[0, legs[first].0]);
+        let spent = if first > 0 { early_bytes - bps / 8.0 * early_s } else { 0.0 };
+        let (least_bps, most_bps, bytes) = (bps, bps, bucket.bytes.max(spent));
+        Some(FittedBucket { rate_bps: bps, least_bps, most_bps, has_rate: true, bytes, ..bucket })
     }
 
     /// The bytes from one place to another, and the time.

@@ -18,6 +18,7 @@ const MIN_RANGE: f64 = 1.2;
 
 /// The seconds for each byte, as it was sent and as it arrived.
 struct Train {
+    number: usize,
     sent: f64,
     arrived: f64,
 }
@@ -33,7 +34,7 @@ fn trains(passages: &[Passage], bytes: f64, least_s: f64) -> Vec<Train> {
             _ if wait_s < least_s => first = None,
             Some((sent_s, arrived_s)) if passed >= bytes => {
                 let [sent, arrived] = [this.0 - sent_s, this.1 - arrived_s].map(|it| it / passed);
-                trains.push(Train { sent, arrived });
+                trains.push(Train { number: trains.len(), sent, arrived });
                 (first, passed) = (Some(this), 0.0);
             }
             Some(_) => {}
@@ -58,6 +59,9 @@ pub fn range_bps(passages: &[Passage], bps: f64, mtu: f64, noise_s: f64) -> Opti
     let [quick, slow] = [&trains[..part], &trains[trains.len() - part..]];
     let sent = middle(slow, |it| it.sent)? - middle(quick, |it| it.sent)?;
     let [least, most] = [middle(quick, |it| it.arrived)?, middle(slow, |it| it.arrived)?];
-    (most - least > MIN_SHARE * sent && most > MIN_RANGE * least)
+    // Under a boost, all the quick ones come first.
+    let last = quick.iter().map(|it| it.number).max()?;
+    let is_mixed = 4 * last > 3 * trains.len();
+    (is_mixed && most - least > MIN_SHARE * sent && most > MIN_RANGE * least)
         .then_some([8.0 / most, 8.0 / least])
 }

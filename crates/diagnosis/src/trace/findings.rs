@@ -124,8 +124,11 @@ pub fn findings(evidence: &Evidence) -> Vec<Finding> {
     if ranked.is_empty() {
         let fills = evidence.goodput_bps.zip(evidence.line_bps);
         let line = Spell { cause: Cause::Line, seconds: 0.0, bytes: 0.0, rival_bytes: 0.0 };
-        let is_filled = fills.is_some_and(|(bps, line_bps)| bps >= NEARLY_ENOUGH * line_bps);
         let longest = spells.first().filter(|it| 2.0 * it.seconds > total_s);
+        let is_capped =
+            longest.is_some_and(|it| it.cause == Cause::SendBuffer && gain(it) >= MINOR_GAIN);
+        let is_filled =
+            !is_capped && fills.is_some_and(|(bps, line_bps)| bps >= NEARLY_ENOUGH * line_bps);
         return vec![match is_filled.then_some(&line).or(longest) {
             Some(spell) => finding(evidence, trace, spell, total_s),
             None => Finding::unknown(

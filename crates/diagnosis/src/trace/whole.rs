@@ -105,8 +105,8 @@ impl<'a> Whole<'a> {
     pub fn is_overflow_past(&self) -> bool {
         self.trace.drops.filter(|_| self.is_buffer_ample()).is_some_and(|it| {
             let are_lone = it.rounds > (2.0 * it.bunches).max(it.bunches + 1.0);
-            let has_room = it.wait_rank < Some(ENOUGH)
-                && it.wait_s < it.longest_wait_s.map(|longest_s| ENOUGH * longest_s);
+            let is_brimful = it.wait_s >= it.longest_wait_s.map(|longest_s| ENOUGH * longest_s);
+            let has_room = it.wait_rank < Some(ENOUGH) && !(is_brimful && self.is_seldom_lost);
             are_lone
                 && has_room
                 && (it.fitted_rounds < MANY_ROUNDS || it.fitting_bucket().is_none())

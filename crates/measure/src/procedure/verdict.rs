@@ -202,9 +202,13 @@ impl Trial<'_> {
             format!(
                 "the rate moves between {least} and {most}. A history of tests would show how often it is reached"
             )
+        } else if may_reach && way.hints.is_grant_limited {
+            "a small buffer sets that rate, and another load may get more. Enlarge it, and test again"
+                .into()
         } else if let Some(doubt) = reading.and_then(|it| it.doubt) {
             match doubt {
                 Doubt::Busy => "other traffic may share the path. Test again when it is quiet",
+                Doubt::FairQueue => "the queue keeps flows apart, as a router's own shaper does. Turn SQM and other uploads off, and test again",
                 Doubt::OnlyUdp => "only UDP was seen to meet that policer. Test from a nearer server, so that TCP is faster",
             }
             .into()

@@ -3,8 +3,12 @@
 use linelab_model::config::Direction;
 
 use super::Level;
+use crate::analysis::Delivery;
 use crate::measurement::Purpose;
-use crate::procedure::leg::Leg;
+use crate::procedure::leg::{Credited, Leg};
+
+/// An idle PON's delay ranges over less than this, and a cable modem's over more.
+const LONGEST_PON_S: f64 = 0.0012;
 
 impl Level<'_> {
     /// The time between grants, if the idle upstream's delay ranges as it does under them.
@@ -37,6 +41,15 @@ impl Level<'_> {
 
     pub(super) fn starves_under_grants(&self) -> bool {
         self.drops_excess() && self.grant_period_s().is_some()
+    }
+
+    /// Whether no load would get much more through that buffer. A larger offer does get more where
+    /// it pushes others out, and on cable, whose slower bursts let the buffer refill.
+    pub(super) fn is_capped_by_grants(&self) -> bool {
+        let is_flat = |push: &Credited<Delivery>| {
+            push.load.run.delivered_bps < self.bps * (1.0 + 0.01 + self.context.precision())
+        };
+        self.leg.push.as_ref().is_some_and(is_flat) && self.idle_grant_s() < Some(LONGEST_PON_S)
     }
 
     /// Under grants, a buffer that counts packets passes only its size in each cycle of report and

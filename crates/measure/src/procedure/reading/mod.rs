@@ -7,6 +7,7 @@ mod udp_limit;
 
 use linelab_diagnosis::thresholds::{ABOVE, GAIN, VARIES};
 use linelab_diagnosis::{Bucket, Others};
+use linelab_model::config::Direction;
 
 use super::context::Context;
 use super::course::Course;
@@ -40,6 +41,8 @@ pub enum Doubt {
     Busy,
     /// TCP lost nothing to the policer that UDP met.
     OnlyUdp,
+    /// The upstream keeps flows apart. That is the home's router as a rule, and hides steady traffic.
+    FairQueue,
 }
 
 impl Reading {
@@ -72,6 +75,10 @@ impl<'a> Level<'a> {
         self.load.udp.packet_bits() / self.bps
     }
 
+    fn discipline(&self) -> Option<Discipline> {
+        Some(Queue::of(self.leg, self.context)?.discipline)
+    }
+
     pub fn wanders(&self) -> bool {
         self.course.as_ref().is_some_and(Course::wanders)
     }
@@ -100,8 +107,7 @@ impl<'a> Level<'a> {
         let single_bps = single.as_ref().map(|it| self.leg.ip_bps(it, self.context));
         let push = push.as_ref().map(|it| &it.load).filter(|_| self.returned_push().is_none());
         // After a flood, PIE goes on dropping for a while, though its queue is empty.
-        let is_controlled = Queue::of(self.leg, self.context)
-            .is_some_and(|it| it.discipline == Discipline::Controlled);
+        let is_controlled = self.discipline() == Some(Discipline::Controlled);
         let is_short = |it: &&Delivery| {
             let is_hangover =
                 is_controlled && it.queue_s < self.leg.least_queue_s(self.bps, self.context);
@@ -218,9 +224,9 @@ impl<'a> Level<'a> {
             let bytes = |period_s| burst_bytes.unwrap_or(period_s * self.bps / 8.0);
             reading.grant_buffer_bytes = self.idle_grant_s().map(bytes);
         }
-        // The terminal's buffer is the ISP's. Only a larger offer shows that no load gets much more.
+        // The terminal's buffer is the ISP's.
         if reading.grant_buffer_bytes.is_some() {
-            reading.at_most_bps *= if leg.push.is_some() { GAIN } else { f64::INFINITY };
+            reading.at_most_bps *= if self.is_capped_by_grants() { GAIN } else { f64::INFINITY };
         }
         reading
     }
@@ -232,6 +238,9 @@ impl<'a> Level<'a> {
         let is_contested = self.check_waits() || self.check_is_crowded_out();
         if is_disturbed && !is_checked || self.is_ragged() || is_contested {
             return Some(Doubt::Busy);
+        }
+        if self.leg.direction == Direction::Up && self.discipline() == Some(Discipline::Fair) {
+            return Some(Doubt::FairQueue);
         }
         let chance = 3.0 * self.leg.random_loss().share() + 0.002;
         let mut transfers = single.iter().chain(splits).chain(cross.iter().map(|it| &it.load));

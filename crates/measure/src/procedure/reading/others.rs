@@ -5,7 +5,8 @@ use linelab_diagnosis::thresholds::TURN_S;
 
 use super::{Level, Reading};
 use crate::analysis::Delivery;
-use crate::measurement::Obstacle;
+use crate::measurement::{Discipline, Obstacle};
+use crate::procedure::queue::TELLING_S;
 
 /// Datagrams that are less even than this come in bunches, and their gaps tell nothing.
 const BUNCHED: f64 = 0.75;
@@ -76,9 +77,13 @@ impl Level<'_> {
     /// in an even stream, or as more for many flows than for one.
     pub(super) fn allow_for_others(&self, shared_bps: Option<f64>, reading: &mut Reading) {
         let holes = self.holes().filter(|_| !self.drops_excess()).unwrap_or(0.0);
-        // Grants leave holes too, even in a load that is too slow to come in bunches.
-        let is_quiet =
-            self.idle_grant_s().is_some() && !self.was_busy() && self.returned_push().is_some();
+        // Grants leave holes too, even in a load that is too slow to come in bunches. Others in one
+        // long queue would have yielded to the push.
+        let is_quiet = self.idle_grant_s().is_some()
+            && !self.was_busy()
+            && self.returned_push().is_some()
+            && self.load.queue_s > TELLING_S / 2.0
+            && self.discipline() == Some(Discipline::Fifo);
         let holes = if is_quiet || self.grant_period_s().is_some() { 0.0 } else { holes };
         let cross_bps = self.cross_bps().filter(|_| reading.range_bps.is_none());
         // Each estimate is rough, and errs towards too little.
