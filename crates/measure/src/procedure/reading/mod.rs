@@ -239,7 +239,7 @@ impl<'a> Level<'a> {
         if is_disturbed && !is_checked || self.is_ragged() || is_contested {
             return Some(Doubt::Busy);
         }
-        if self.leg.direction == Direction::Up && self.discipline() == Some(Discipline::Fair) {
+        if self.leg.direction == Direction::Up && self.keeps_flows_apart() {
             return Some(Doubt::FairQueue);
         }
         let chance = 3.0 * self.leg.random_loss().share() + 0.002;

@@ -33,6 +33,18 @@ impl Level<'_> {
         Some((unevenness / 2.0 - 2.0 * self.load.control_bps / self.bps).max(0.0))
     }
 
+    /// Whether the test's messages passed the queue in which a load waited.
+    pub(super) fn keeps_flows_apart(&self) -> bool {
+        let least_s = self.leg.least_queue_s(self.bps, self.context);
+        let is_passed = |load: &Delivery| {
+            let messages_s = load.final_queueing.map(|it| it.forward_s);
+            messages_s.is_some_and(|it| load.queue_s > (2.0 * it).max(it + least_s))
+        };
+        // The push is too brief and too large for a queue's manager to keep it short.
+        self.discipline() == Some(Discipline::Fair)
+            || is_passed(self.leg.push.as_ref().map_or(self.load, |it| &it.load))
+    }
+
     /// Whether a stream just below the rate had to queue. Alone on a steady line, it would not.
     pub fn check_waits(&self) -> bool {
         self.leg.check.as_ref().is_some_and(|check| {
