@@ -30,7 +30,7 @@ pub fn run_with(scenario: &Scenario, mut options: Options) -> Result<Run, Error>
     let mut simulation = Simulation::of(scenario, options.traces, options.watcher.is_some());
     let mut watchdog = Watchdog::new(&simulation)?;
     let end = Time::ZERO + scenario.duration.unwrap_or(LONGEST_RUN);
-    let mut events = EVENTS_PER_SLICE;
+    let (mut events, mut reached) = (EVENTS_PER_SLICE, Time::ZERO);
     while simulation.is_unfinished()
         || (scenario.duration.is_some() && simulation.flow_count() == 0)
     {
@@ -50,10 +50,14 @@ pub fn run_with(scenario: &Scenario, mut options: Options) -> Result<Run, Error>
                 return Err(Error::Crowded { at_s: simulation.frontier().as_secs() });
             }
             Pause::Spent => events = EVENTS_PER_SLICE,
+            Pause::Unsure => {
+                (simulation, events) = (Simulation::whole(scenario, true, false), EVENTS_PER_SLICE)
+            }
             _ => {}
         }
+        reached = reached.max(simulation.progress());
         let done = match scenario.duration {
-            Some(duration) => simulation.progress().as_secs() / duration.as_secs(),
+            Some(duration) => reached.as_secs() / duration.as_secs(),
             None => watchdog.look(&simulation)?,
         };
         if options.progress.as_mut().is_some_and(|progress| !progress(done)) {

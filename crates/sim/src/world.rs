@@ -84,7 +84,7 @@ impl World {
             match self.simulation.step::<true>(until, &mut { u64::MAX }, watcher) {
                 Pause::Reached => return None,
                 Pause::Outside(direction, packet) => return Some((direction, packet)),
-                Pause::FlowsFinished | Pause::Spent => {}
+                Pause::FlowsFinished | Pause::Spent | Pause::Unsure => {}
             }
         }
     }

@@ -6,6 +6,7 @@ use std::ops::Range;
 use super::interface::{MediumPort, Timing};
 use super::leg::Stop;
 use super::routing::{Hop, Routing};
+use super::sharing::{Outlets, Port};
 use super::too_big::way_back;
 use super::{
     FifoLink, FlowRoutes, Handoff, Interface, Layout, LinkIndex, Network, PendingDrops, Pipe,
@@ -28,6 +29,8 @@ pub(super) struct Builder<'a> {
     /// The scheduler of a half-duplex medium, until its other direction has joined it.
     half_duplex: Option<usize>,
     core: [Option<Hop>; 2],
+    /// By direction, if plain lines are to be ports of media outside the network.
+    ports: Option<[Option<Port>; 2]>,
     /// Until they are cut into legs, a route is an index into these.
     paths: Vec<Vec<Hop>>,
 }
@@ -60,6 +63,7 @@ impl LinkIndex {
         match self {
             Self::FifoLink(index) => Hop::Serialize(index),
             Self::Interface(index) => Hop::Stop(Stop::Interface(index, member)),
+            Self::Port(direction) => Hop::Stop(Stop::Port(direction, Route::default())),
         }
     }
 }
@@ -73,6 +77,7 @@ impl<'a> Builder<'a> {
             medium_events: EventQueue::new(0),
             drops: PendingDrops::new(),
             handoff: Handoff::default(),
+            outlets: Outlets::default(),
             legs: Vec::new(),
             interfaces: Vec::new(),
             pipes: Vec::new(),
@@ -89,37 +94,62 @@ impl<'a> Builder<'a> {
             shared: [None; 2],
             half_duplex: None,
             core: [None; 2],
+            ports: None,
             paths: Vec::new(),
         }
+    }
+
+    pub fn with_ports(self) -> Self {
+        Self { ports: Some([None, None]), ..self }
+    }
+
+    pub fn take_ports(&mut self) -> [Option<Port>; 2] {
+        self.ports.take().unwrap_or_default()
     }
 
     /// The network of these subscribers, whose paths take the hop that `core` gives for the core link.
     pub fn build(
         mut self,
         subscribers: Range<usize>,
-        mut core: impl FnMut(&mut Self, &Element) -> Hop,
+        core: impl FnMut(&mut Self, &Element) -> Hop,
     ) -> Network {
         let topology = self.topology;
         self.shared = Direction::BOTH.map(|way| self.add_medium(topology.shared_medium(way)?));
+        let routing = self.route(subscribers, core);
+        self.finish(routing)
+    }
+
+    /// Adds the subscribers' links, and cuts their paths into legs.
+    pub fn route(
+        &mut self,
+        subscribers: Range<usize>,
+        mut core: impl FnMut(&mut Self, &Element) -> Hop,
+    ) -> Routing {
+        let topology = self.topology;
         let own = subscribers.clone().flat_map(|index| &topology.elements[topology.own(index)]);
         let own: Vec<&Element> = own.filter(|element| element.queue.is_some()).collect();
         self.network.first_link = own.first().and_then(|first| first.link).map_or(0, |link| link.0);
         for element in own {
             self.add_link(element);
         }
-        self.core = Direction::BOTH
-            .map(|way| Some(core(&mut self, &topology.elements[topology.core(way)?])));
+        self.core =
+            Direction::BOTH.map(|way| Some(core(self, &topology.elements[topology.core(way)?])));
         let first_flow = self.layout.flows.len();
         subscribers.clone().for_each(|subscriber| self.connect(subscriber));
 
-        let Self { mut network, layout, paths, .. } = self;
-        let Routing { legs, starts, pipes } = Routing::new(&paths, network.fifo_links.len());
+        let Self { network, layout, paths, .. } = self;
+        let routing = Routing::new(paths, network.fifo_links.len());
         let own = layout.flows[first_flow..].iter_mut().chain(&mut layout.subscribers[subscribers]);
         for route in own.flat_map(|routes| &mut routes.0) {
-            *route = Route(starts[route.0 as usize] as u32);
+            *route = Route(routing.starts[route.0 as usize] as u32);
         }
+        routing
+    }
+
+    pub fn finish(self, Routing { legs, pipes, .. }: Routing) -> Network {
+        let mut network = self.network;
         network.legs = legs;
-        network.pipes = pipes.into_iter().map(Pipe::new).collect();
+        network.pipes = pipes.into_iter().map(|kind| Pipe::new(kind.host)).collect();
         network.fifo_links.shrink_to_fit();
         network.interfaces.shrink_to_fit();
         network.pipe_events = EventQueue::new(network.pipes.len());
@@ -153,6 +183,15 @@ impl<'a> Builder<'a> {
             let stages = Stages::new(line, setting)?.between(subscriber.hosts(element.direction));
             Some(stages.ahead_of(element.medium.access_delay()))
         });
+        if let Some(ports) = &mut self.ports
+            && element.role.is_line()
+            && stages.is_none()
+            && line.loss.0 == 0.0
+        {
+            ports[element.direction as usize] = Some(Port::new(link, line, framing.framer()));
+            self.network.links.push(LinkIndex::Port(element.direction));
+            return LinkIndex::Port(element.direction);
+        }
         let shared = self.shared[element.direction as usize].filter(|_| element.role.is_line());
         let medium = match element.medium.is_half_duplex() {
             true => self.half_duplex.take().or_else(|| {

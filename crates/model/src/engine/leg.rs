@@ -5,7 +5,7 @@ use super::fifo_link::FifoLink;
 use super::pending_drops::{Loss, PendingDrops};
 use crate::cold::seldom;
 use crate::config::Direction;
-use crate::packet::Packet;
+use crate::packet::{Packet, Route};
 use crate::stages::Membership;
 use crate::units::{Span, Time};
 
@@ -18,9 +18,11 @@ pub enum Stop {
     Host(Direction),
     /// The core link, where it lies outside the network.
     CoreLink(Direction),
+    /// A line whose medium lies outside the network, and the leg after its pipe.
+    Port(Direction, Route),
 }
 
-/// Only a leg that ends in a pipe or at the core link takes time.
+/// Only a leg that ends in a pipe, at the core link or at a port takes time.
 #[derive(Clone, Debug)]
 pub struct Leg {
     pub delay: Span,

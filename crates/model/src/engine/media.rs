@@ -58,6 +58,7 @@ impl Network {
             }
         } else {
             let (_, medium) = self.medium_events.first();
+            self.yield_to_shared_media(now);
             let crossed =
                 self.with_scheduler(medium, watcher, |scheduler, ports| scheduler.poll(now, ports));
             if let Some(crossed) = crossed {

@@ -6,6 +6,7 @@
 //!   Events come from the heads of pipes and, on the side, from any other link's `interface`, from
 //!   `media`, and from drops that are known before they are due.
 //! - Subscribers that meet only at the core link each get a network of their own: see `partition`.
+//! - So do those that share only their lines' media: see `sharing`.
 //! - What the next packets need is fetched early: see [`prefetch`].
 
 mod build;
@@ -21,6 +22,7 @@ mod pending_drops;
 mod pipe;
 pub mod prefetch;
 mod routing;
+mod sharing;
 mod too_big;
 mod transmit_log;
 mod watch;
@@ -31,6 +33,7 @@ pub use fifo::Fifo;
 pub use layout::{FlowRoutes, Layout, Link, Owner};
 pub use meter::{Counts, KindUsage, Reading, Usage};
 pub use partition::{CoreLink, Receipt};
+pub use sharing::{SharedMedia, Unsure};
 pub use watch::Watcher;
 
 use fifo_link::FifoLink;
@@ -40,6 +43,7 @@ use media::ScheduledMedium;
 use partition::Handoff;
 use pending_drops::{Loss, PendingDrops};
 use pipe::Pipe;
+use sharing::Outlets;
 
 use crate::cold::seldom;
 use crate::event_queue::EventQueue;
@@ -52,6 +56,8 @@ use crate::units::Time;
 enum LinkIndex {
     FifoLink(usize),
     Interface(usize),
+    /// A line whose queue is with the [`SharedMedia`].
+    Port(Direction),
 }
 
 pub struct Network {
@@ -62,6 +68,7 @@ pub struct Network {
     medium_events: EventQueue,
     drops: PendingDrops,
     handoff: Handoff,
+    outlets: Outlets,
     legs: Vec<Leg>,
     interfaces: Vec<Interface>,
     pipes: Vec<Pipe>,
@@ -117,10 +124,14 @@ impl Network {
         watcher: &mut impl Watcher,
     ) -> Option<Direction> {
         let (route, kind) = (packet.route.next(), (packet.size, packet.only_acknowledges()));
-        let stop = &self.legs[packet.route.0 as usize].stop;
+        let Leg { stop, delay, .. } = &self.legs[packet.route.0 as usize];
         if let Stop::Pipe(index) = *stop {
             let write = |stored: &mut Packet| *stored = Packet { route, ..*packet };
             self.travel_to_pipe((now, now), packet.route, index, write, kind, watcher);
+            return None;
+        } else if let Stop::Port(direction, route) = *stop {
+            let write = |stored: &mut Packet| *stored = Packet { route, ..*packet };
+            self.let_out(now + *delay, direction, write, kind);
             return None;
         }
         seldom();
@@ -130,7 +141,7 @@ impl Network {
                 self.enqueue(now, index, &Packet { route, ..*packet }, member, watcher)
             }
             Stop::Host(direction) => return Some(direction),
-            Stop::Pipe(_) => {}
+            Stop::Pipe(_) | Stop::Port(..) => {}
         }
         None
     }
@@ -190,10 +201,11 @@ impl Network {
         self.refresh_side();
         self.fifo_links.iter_mut().for_each(|fifo_link| fifo_link.drain_until(now, watcher));
         let read = |link: &LinkIndex| match *link {
-            LinkIndex::FifoLink(index) => self.fifo_links[index].read(now),
-            LinkIndex::Interface(index) => self.interfaces[index].read(now),
+            LinkIndex::FifoLink(index) => Some(self.fifo_links[index].read(now)),
+            LinkIndex::Interface(index) => Some(self.interfaces[index].read(now)),
+            LinkIndex::Port(_) => None,
         };
-        self.links.iter().map(read).collect()
+        self.links.iter().filter_map(read).collect()
     }
 
     /// The packets between their hosts, with each queue and pipe at its fullest so far, since it
@@ -208,7 +220,7 @@ impl Network {
     /// One entry per circuit of the link's subscriber; empty for other links.
     pub fn circuit_counters(&self, link: LinkId) -> &[CircuitCounters] {
         match self.links[link.0 - self.first_link] {
-            LinkIndex::FifoLink(_) => &[],
+            LinkIndex::FifoLink(_) | LinkIndex::Port(_) => &[],
             LinkIndex::Interface(index) => self.interfaces[index].circuit_counters(),
         }
     }

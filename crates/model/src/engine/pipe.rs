@@ -51,12 +51,50 @@ impl Pipe {
         let was_empty = self.head == self.tail;
         debug_assert!(was_empty || self.slots[self.tail.wrapping_sub(1) & self.mask()].due <= due);
         self.slots[self.tail].due = due;
+        self.commit_undated();
+        was_empty
+    }
+
+    /// As [`Pipe::commit`], for a packet that stays until it is given a time.
+    #[inline(always)]
+    pub fn commit_undated(&mut self) {
         prefetch_beyond(&self.slots[self.tail], AHEAD[1]);
         self.tail = (self.tail + 1) & self.mask();
         if self.tail == self.head {
             self.grow();
         }
-        was_empty
+    }
+
+    /// Gives times to packets, from the one so many places before the tail on. Says when the head
+    /// is due.
+    #[inline]
+    pub fn date(&mut self, before_tail: usize, times: impl Iterator<Item = Time>) -> Time {
+        let (first, mask) = (self.tail.wrapping_sub(before_tail), self.mask());
+        for (place, due) in times.enumerate() {
+            self.slots[first.wrapping_add(place) & mask].due = due;
+        }
+        self.slots[self.head].due
+    }
+
+    /// Takes out undated packets, by their places before the tail in falling order, and counts them.
+    #[inline]
+    pub fn remove<T>(
+        &mut self,
+        places: impl Iterator<Item = (usize, T)>,
+        mut removed: impl FnMut(T, &Packet),
+    ) -> usize {
+        let (tail, mask) = (self.tail, self.mask());
+        let slot = |before_tail: usize| tail.wrapping_sub(before_tail) & mask;
+        let (mut places, mut count) = (places.peekable(), 0);
+        while let Some((place, item)) = places.next() {
+            removed(item, &self.slots[slot(place)].packet);
+            count += 1;
+            for kept in (places.peek().map_or(0, |next| next.0) + 1..place).rev() {
+                self.slots[slot(kept + count)] = self.slots[slot(kept)];
+            }
+        }
+        self.tail = slot(count);
+        count
     }
 
     #[cold]

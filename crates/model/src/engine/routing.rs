@@ -34,8 +34,15 @@ pub struct Routing {
     pub legs: Vec<Leg>,
     /// Each path's first leg.
     pub starts: Vec<usize>,
-    /// For each pipe, the direction of the host at its end, if that is its next stop.
-    pub pipes: Vec<Option<Direction>>,
+    pub pipes: Vec<PipeKind>,
+}
+
+#[derive(Clone, Copy)]
+pub struct PipeKind {
+    /// If its packets have crossed no link since their last stop.
+    pub only_delay: Option<Span>,
+    /// The direction of the host at its end, if that is its next stop.
+    pub host: Option<Direction>,
 }
 
 impl Routing {
@@ -61,7 +68,8 @@ impl Routing {
                         None
                     };
                     end_leg(Stop::Pipe(*pipes.entry((origin, host)).or_insert_with(|| {
-                        routing.pipes.push(host);
+                        let only_delay = (origin.0 == Source::Present).then_some(origin.1);
+                        routing.pipes.push(PipeKind { only_delay, host });
                         routing.pipes.len() - 1
                     })));
                 }

@@ -10,7 +10,7 @@ use super::burst_train::{Burst, BurstTrain, Progress};
 use super::credit::Credit;
 use super::fair_queue::{Broadcast, Ordered};
 use super::pon::{Pon, round_trip};
-use super::{AccessType, Claim, Crossed, Grants, Media, Medium, Ports, Scheduler};
+use super::{AccessType, Claim, Crossed, Grants, Media, Medium, Ports, Scheduler, Wakes};
 use super::{ServiceGroup, Shared};
 use crate::framing::Framing;
 use crate::invalid::Invalid;
@@ -246,6 +246,10 @@ impl Olt {
 }
 
 impl Scheduler for Olt {
+    fn wakes(&self) -> Wakes {
+        Wakes::FirstInAnyOrder
+    }
+
     fn wake(&mut self, now: Time, port: usize, ports: &mut dyn Ports) {
         self.train.wake(now, port, ports);
         if self.onus[port].is_idle {

@@ -5,7 +5,7 @@ use std::cmp::Reverse;
 use std::collections::BinaryHeap;
 
 use super::pacer::Pacer;
-use super::{Claim, Crossed, Medium, Ports, Scheduler, ServiceGroup, Shared};
+use super::{Claim, Crossed, Medium, Ports, Scheduler, ServiceGroup, Shared, Wakes};
 use crate::settings::{QueueKind, Subscriber};
 use crate::units::{ByteClock, Rate, Span, Time};
 
@@ -83,6 +83,10 @@ impl FairQueue {
 }
 
 impl Scheduler for FairQueue {
+    fn wakes(&self) -> Wakes {
+        Wakes::FirstInAnyOrder
+    }
+
     fn wake(&mut self, now: Time, port: usize, ports: &mut dyn Ports) {
         let state = &mut self.ports[port];
         if state.wire_bytes.is_some() {

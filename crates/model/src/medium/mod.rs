@@ -29,7 +29,7 @@ mod wifi;
 
 pub use constant::ConstantRate;
 pub use grants::Grants;
-pub use scheduler::{Crossed, Ports, Scheduler};
+pub use scheduler::{Crossed, Ports, Scheduler, Wakes};
 
 use std::fmt::Debug;
 use std::sync::Arc;

@@ -22,11 +22,26 @@ pub struct Crossed {
     pub used_bytes: u32,
 }
 
+/// Which arrivals a scheduler needs to be woken for.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Wakes {
+    All,
+    /// Only those at an empty queue, and it then looks at no other port.
+    First,
+    /// The same, and those of different ports at one instant may come in any order.
+    FirstInAnyOrder,
+}
+
 /// Decides when frames leave. A port has at most one frame under way.
 pub trait Scheduler: Send {
     /// The port has something to send. Called after every arrival and after every [`Crossed`]
     /// that leaves a backlog, so possibly while the port's frame is still under way.
     fn wake(&mut self, now: Time, port: usize, ports: &mut dyn Ports);
+
+    /// The engine is quicker where it need not tell of every arrival.
+    fn wakes(&self) -> Wakes {
+        Wakes::All
+    }
 
     fn deadline(&self) -> Time;
 

@@ -2,10 +2,11 @@
 //!
 //! A scenario under way is one partition that holds all of it, or one for each subscriber. The two
 //! order simultaneous events differently, so speed never decides between them: `windows::lookahead`
-//! is the one rule.
+//! is the one rule. Only `rounds`, which orders them as one partition does, is chosen for speed.
 
 mod partition;
 mod prefetch;
+mod rounds;
 mod windows;
 
 pub use partition::Pause;
@@ -15,6 +16,7 @@ use linelab_model::engine::{CoreLink, Layout, LinkId, Network, Reading, Watcher}
 use linelab_model::gfr::CircuitCounters;
 use linelab_model::units::{Span, Time};
 
+use crate::error::MAX_IN_FLIGHT;
 use crate::flow::FlowState;
 use crate::hosts::Hosts;
 use crate::numbering::Numbering;
@@ -22,6 +24,7 @@ use crate::observer::Taps;
 use crate::recorder::Recorder;
 use crate::statistics::Tally;
 use partition::Partition;
+use rounds::Rounds;
 use windows::Windows;
 
 pub struct Simulation {
@@ -30,6 +33,8 @@ pub struct Simulation {
     pub partitions: Vec<Partition>,
     /// If the subscribers run apart.
     windows: Option<Windows>,
+    /// If they do so on a shared medium.
+    rounds: Option<Rounds>,
     pub recorder: Option<Recorder>,
     /// The end of the warm-up, until it has passed.
     warming_until: Option<Time>,
@@ -41,7 +46,8 @@ impl Simulation {
         match windows::window_length(scenario) {
             Some(_) if in_order => Self::apart(scenario, Span(1), traces),
             Some(window) => Self::apart(scenario, window, traces),
-            None => Self::whole(scenario, true, traces),
+            None if traces || in_order => Self::whole(scenario, true, traces),
+            None => Self::sharing(scenario).unwrap_or_else(|| Self::whole(scenario, true, false)),
         }
     }
 
@@ -57,16 +63,18 @@ impl Simulation {
     /// Runs the subscribers in windows of this length.
     fn apart(scenario: &Scenario, window: Span, traces: bool) -> Self {
         let (networks, core, layout) = Network::apart(scenario);
-        let (numbering, mut first_flow) = (Numbering::new(layout.flows.len()), 0);
-        let partitions =
-            networks.into_iter().zip(scenario.subscribers.chunks(1)).map(|(network, one)| {
-                let hosts = Hosts::new(scenario, &layout, one, first_flow, numbering);
-                first_flow += hosts.flows.len();
-                Partition::new(network, hosts)
-            });
-        let partitions: Vec<_> = partitions.collect();
+        let partitions = with_hosts(scenario, &layout, networks);
         let windows = Some(Windows::new(&partitions, core, window));
         Self { windows, ..Self::new(scenario, layout, partitions, traces) }
+    }
+
+    /// Runs the subscribers of a shared medium apart, if it can.
+    fn sharing(scenario: &Scenario) -> Option<Self> {
+        let (networks, media, layout) =
+            rounds::may_suit(scenario).then(|| Network::sharing(scenario))??;
+        let partitions = with_hosts(scenario, &layout, networks);
+        let rounds = Some(Rounds::new(&partitions, media));
+        Some(Self { rounds, ..Self::new(scenario, layout, partitions, false) })
     }
 
     fn new(scenario: &Scenario, layout: Layout, partitions: Vec<Partition>, traces: bool) -> Self {
@@ -78,12 +86,16 @@ impl Simulation {
             layout,
             partitions,
             windows: None,
+            rounds: None,
         }
     }
 
     /// The time that every partition has reached.
     pub fn now(&self) -> Time {
-        self.windows.as_ref().map_or(self.partitions[0].now, |windows| windows.now)
+        match (&self.windows, &self.rounds) {
+            (Some(Windows { now, .. }), _) | (_, Some(Rounds { now, .. })) => *now,
+            _ => self.partitions[0].now,
+        }
     }
 
     /// Runs through `until`, and takes what it handles off `events`.
@@ -108,6 +120,12 @@ impl Simulation {
         events: &mut u64,
         watcher: &mut dyn Watcher,
     ) -> Pause {
+        if let Some(rounds) = &mut self.rounds {
+            let pause = rounds.advance(&mut self.partitions, until, events);
+            // A single event queue counts the room otherwise, and its count decides.
+            let is_crowded = self.room_taken() > MAX_IN_FLIGHT / 4;
+            return pause.ok().filter(|_| !is_crowded).unwrap_or(Pause::Unsure);
+        }
         let taps = &mut Taps { recorder: self.recorder.as_mut(), watcher };
         match &mut self.windows {
             Some(windows) => windows.advance::<DETAILED>(&mut self.partitions, until, events, taps),
@@ -122,13 +140,13 @@ impl Simulation {
         if let Some(Windows { core: Some(core), .. }) = &mut self.windows {
             core.restart_usage(now);
         }
+        self.rounds.iter_mut().for_each(|rounds| rounds.media.restart_usage(now));
     }
 
     /// Whether the run still waits for a flow.
     pub fn is_unfinished(&self) -> bool {
-        self.windows
-            .as_ref()
-            .map_or(self.partitions[0].hosts.unfinished > 0, Windows::is_unfinished)
+        let in_one = self.rounds.is_some() || self.partitions[0].hosts.unfinished > 0;
+        self.windows.as_ref().map_or(in_one, Windows::is_unfinished)
     }
 
     /// See [`Network::room_taken`].
@@ -170,7 +188,7 @@ impl Simulation {
     }
 
     pub fn circuit_counters(&self, subscriber: usize, link: LinkId) -> &[CircuitCounters] {
-        let partition = if self.windows.is_some() { subscriber } else { 0 };
+        let partition = if self.partitions.len() > 1 { subscriber } else { 0 };
         self.partitions[partition].network.circuit_counters(link)
     }
 
@@ -185,6 +203,21 @@ impl Simulation {
         if let Some(Windows { core: Some(core), .. }) = &mut self.windows {
             readings.extend(core.read(now, &mut taps.observer::<true>(&mut Vec::new())));
         }
-        readings
+        match &mut self.rounds {
+            Some(rounds) => rounds.media.read(now, readings),
+            None => readings,
+        }
     }
+}
+
+/// A partition for each subscriber's network.
+fn with_hosts(scenario: &Scenario, layout: &Layout, networks: Vec<Network>) -> Vec<Partition> {
+    let (numbering, mut first_flow) = (Numbering::new(layout.flows.len()), 0);
+    let partitions =
+        networks.into_iter().zip(scenario.subscribers.chunks(1)).map(|(network, one)| {
+            let hosts = Hosts::new(scenario, layout, one, first_flow, numbering);
+            first_flow += hosts.flows.len();
+            Partition::new(network, hosts)
+        });
+    partitions.collect()
 }

@@ -18,6 +18,8 @@ pub enum Pause {
     FlowsFinished,
     /// It has handled as many events as it was allowed.
     Spent,
+    /// It cannot vouch for its results, and must start again [whole](super::Simulation::whole).
+    Unsure,
 }
 
 pub struct Partition {
@@ -72,6 +74,7 @@ impl Partition {
                 prefetch::upcoming_connections(network, hosts);
                 hosts.handle_packet(now, direction, &packet, network, &mut observer)
             } else {
+                network.yield_to_shared_media(now);
                 hosts.handle_timer(network, &mut observer)
             };
             if finished {
@@ -89,7 +92,7 @@ impl Partition {
         let Some(receipt) = receipt.take() else { return };
         let mut observer = taps.observer::<DETAILED>(dropped);
         core.hand_back(*now, receipt, network, &mut observer, |time, packet| {
-            hosts.backdate_drop(time, packet)
+            hosts.backdate_drop(time, packet);
         });
     }
 

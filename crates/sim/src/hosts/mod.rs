@@ -254,14 +254,17 @@ impl Hosts {
         false
     }
 
-    /// Adds a drop that became known late to the totals of a flow that has ended since.
+    /// Adds a drop that became known late to the totals of a flow that has ended since. It is
+    /// not sure of one at the instant of the end, which it adds, and says whether it is.
     #[cold]
-    pub fn backdate_drop(&mut self, time: Time, packet: &Packet) {
+    pub fn backdate_drop(&mut self, time: Time, packet: &Packet) -> bool {
         if let Some((flow, _)) = self.numbering.origin(packet.flow)
             && let Some((end, tally)) = &mut self.flows[flow - self.first_flow].ended
         {
             tally.dropped_packets += u64::from(time <= *end && counts_as_loss(packet));
+            return time != *end;
         }
+        true
     }
 
     /// A flow's totals so far.

@@ -10,7 +10,7 @@ use super::{REQUEST_LOOP, Upstream};
 use crate::medium::burst_train::{BurstTrain, Progress};
 use crate::medium::credit::Credit;
 use crate::medium::fair_queue::Ordered;
-use crate::medium::{Crossed, Ports, Scheduler, ServiceGroup};
+use crate::medium::{Crossed, Ports, Scheduler, ServiceGroup, Wakes};
 use crate::random::Random;
 use crate::settings::Subscriber;
 use crate::units::{Rate, Span, Time};
@@ -153,6 +153,11 @@ impl Cmts {
 }
 
 impl Scheduler for Cmts {
+    // Modems draw from one random stream.
+    fn wakes(&self) -> Wakes {
+        Wakes::First
+    }
+
     fn wake(&mut self, now: Time, port: usize, ports: &mut dyn Ports) {
         self.train.wake(now, port, ports);
         if self.proactive_bytes > 0 {

@@ -4,7 +4,7 @@
 use super::burst::{Burst, Frame, Packer};
 use super::{Allocation, Pon};
 use crate::event_queue::EventQueue;
-use crate::medium::{Crossed, Ports, Scheduler, ServiceGroup};
+use crate::medium::{Crossed, Ports, Scheduler, ServiceGroup, Wakes};
 use crate::random::Random;
 use crate::settings::Subscriber;
 use crate::units::{ByteClock, Span, Time};
@@ -144,6 +144,10 @@ impl Slotted {
 }
 
 impl Scheduler for Slotted {
+    fn wakes(&self) -> Wakes {
+        Wakes::FirstInAnyOrder
+    }
+
     fn wake(&mut self, now: Time, port: usize, ports: &mut dyn Ports) {
         if self.events.get(port) == Time::NEVER {
             let opening = self.slots[port].opening(now, &self.packer);

@@ -7,7 +7,7 @@ use super::olt::Olt;
 use super::turns::Turns;
 use crate::medium::pon::Pon;
 use crate::medium::pon::burst::{Burst, Frame, Packer};
-use crate::medium::{Crossed, Ports, Scheduler};
+use crate::medium::{Crossed, Ports, Scheduler, Wakes};
 use crate::settings::Subscriber;
 use crate::units::{Span, Time};
 
@@ -147,6 +147,10 @@ impl Dba {
 }
 
 impl Scheduler for Dba {
+    fn wakes(&self) -> Wakes {
+        Wakes::FirstInAnyOrder
+    }
+
     fn wake(&mut self, now: Time, port: usize, ports: &mut dyn Ports) {
         if self.lanes[port].next != Step::Idle {
             return;

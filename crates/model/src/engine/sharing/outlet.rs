@@ -1,0 +1,100 @@
+//! A network's end of its two [`Port`]s.
+
+use super::port::{Moment, Note, Port};
+use crate::config::Direction;
+use crate::engine::Network;
+use crate::framing::Framer;
+use crate::packet::Packet;
+use crate::units::{Span, Time};
+
+pub struct Outlets {
+    by_direction: [Outlet; 2],
+    /// When the shared upstream last had its chance to go first, if nothing has arrived since.
+    yielded_at: Time,
+}
+
+#[derive(Default)]
+struct Outlet {
+    notes: Vec<Note>,
+    framer: Framer,
+    /// The pipe that holds the port's packets, and how long after crossing they leave it.
+    pipe: usize,
+    lag: Span,
+    /// The packets in that pipe that have no time yet.
+    undated: usize,
+}
+
+impl Default for Outlets {
+    fn default() -> Self {
+        Self { by_direction: Default::default(), yielded_at: Time::NEVER }
+    }
+}
+
+impl Outlets {
+    pub fn new(pipes: [(usize, Span); 2], ports: [&Port; 2]) -> Self {
+        let by_direction = [0, 1].map(|way| {
+            let (pipe, lag) = pipes[way];
+            Outlet { framer: ports[way].framer(), pipe, lag, ..Outlet::default() }
+        });
+        Self { by_direction, ..Self::default() }
+    }
+}
+
+impl Network {
+    /// The event that begins is of a kind that comes after the shared media's: a host's timer, or
+    /// one of a home's own medium.
+    #[inline(always)]
+    pub fn yield_to_shared_media(&mut self, now: Time) {
+        self.outlets.yielded_at = now;
+    }
+
+    /// Whether it has packets with the [`SharedMedia`](super::SharedMedia).
+    #[inline]
+    pub fn awaits_shared_media(&self) -> bool {
+        self.outlets.by_direction.iter().any(|outlet| outlet.undated > 0)
+    }
+
+    /// Takes a packet that `arrives` at a port then.
+    #[inline(always)]
+    pub(in crate::engine) fn let_out(
+        &mut self,
+        arrives: Time,
+        direction: Direction,
+        write: impl FnOnce(&mut Packet),
+        (size, is_ack): (u16, bool),
+    ) {
+        let Outlets { by_direction, yielded_at } = &mut self.outlets;
+        let outlet = &mut by_direction[direction as usize];
+        let pipe = &mut self.pipes[outlet.pipe];
+        write(pipe.vacant());
+        pipe.commit_undated();
+        outlet.undated += 1;
+        // What goes down arrives later than now.
+        let is_after_medium = *yielded_at == arrives;
+        *yielded_at = if is_after_medium { Time::NEVER } else { *yielded_at };
+        let (moment, wire_bytes) =
+            (Moment::new(arrives, is_after_medium), outlet.framer.wire_bytes(size.into()));
+        outlet.notes.push(Note { moment, wire_bytes, is_ack });
+    }
+
+    /// Dates the packets that have crossed, hands over those dropped, and borrows the port's notes.
+    pub(super) fn open_outlet(
+        &mut self,
+        direction: Direction,
+        port: &mut Port,
+        dropped: impl FnMut(Time, &Packet),
+    ) {
+        let outlet = &mut self.outlets.by_direction[direction as usize];
+        let pipe = &mut self.pipes[outlet.pipe];
+        outlet.undated -= pipe.remove(port.dropped(), dropped);
+        let due = pipe.date(outlet.undated, port.crossed().map(|time| time + outlet.lag));
+        outlet.undated -= port.crossed().len();
+        self.pipe_events.update(outlet.pipe, due);
+        port.forget_told();
+        outlet.notes = std::mem::take(&mut port.notes);
+    }
+
+    pub(super) fn close_outlet(&mut self, direction: Direction) -> Vec<Note> {
+        std::mem::take(&mut self.outlets.by_direction[direction as usize].notes)
+    }
+}

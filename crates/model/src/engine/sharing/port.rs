@@ -1,0 +1,205 @@
+//! A line's drop-tail queue on a shared medium. It holds notes of packets, and not the packets.
+//!
+//! It hears of arrivals ahead of the medium's clock, and admits them when the medium next looks.
+
+use crate::buffer::{Backlog, Limit};
+use crate::engine::{Counts, DropCause, LinkId, Reading, Usage};
+use crate::framing::Framer;
+use crate::settings::Line;
+use crate::units::Time;
+
+/// A time, and a side of the medium's own events at that time.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Moment(pub u64);
+
+impl Moment {
+    pub const NEVER: Self = Self(u64::MAX);
+
+    /// `time` is less than 106 days.
+    #[inline(always)]
+    pub fn new(time: Time, is_after_medium: bool) -> Self {
+        Self(time.0 << 1 | u64::from(is_after_medium))
+    }
+
+    #[inline(always)]
+    pub fn time(self) -> Time {
+        Time(self.0 >> 1)
+    }
+}
+
+#[derive(Clone, Copy)]
+pub struct Note {
+    /// Of its arrival, and once it has crossed, of that.
+    pub moment: Moment,
+    pub wire_bytes: u32,
+    pub is_ack: bool,
+}
+
+/// What the medium needs for each packet comes first.
+#[repr(C)]
+pub struct Port {
+    /// Of packets that the network has been told of, that have crossed, that is being sent, that
+    /// wait, a gap for those dropped, and of packets to come. It is on loan in the network's turn.
+    pub notes: Vec<Note>,
+    /// Where those that wait start and end, and where those to come start.
+    head: usize,
+    tail: usize,
+    next: usize,
+    wire_bytes: u64,
+    limit: Limit,
+    usage: Usage,
+    is_sending: bool,
+    /// Where those start that the network has yet to be told of.
+    untold: usize,
+    /// The places and times of those in the gap.
+    dropped: Vec<(usize, Time)>,
+    counts: Counts,
+    /// What the packets that waited at the start of `usage` had waited by then.
+    waited_before: u128,
+    link: LinkId,
+    framer: Framer,
+}
+
+impl Port {
+    pub fn new(link: LinkId, line: &Line, framer: Framer) -> Self {
+        Self {
+            notes: Vec::new(),
+            head: 0,
+            tail: 0,
+            next: 0,
+            wire_bytes: 0,
+            limit: Limit::new(line.buffer, line.rate),
+            usage: Usage::default(),
+            is_sending: false,
+            untold: 0,
+            dropped: Vec::new(),
+            counts: Counts::default(),
+            waited_before: 0,
+            link,
+            framer,
+        }
+    }
+
+    pub fn link(&self) -> LinkId {
+        self.link
+    }
+
+    pub fn framer(&self) -> Framer {
+        self.framer
+    }
+
+    #[inline(always)]
+    pub fn backlog(&self) -> Backlog {
+        Backlog { packets: (self.tail - self.head) as u64, wire_bytes: self.wire_bytes }
+    }
+
+    #[inline(always)]
+    fn next_arrival(&self) -> Moment {
+        self.notes.get(self.next).map_or(Moment::NEVER, |note| note.moment)
+    }
+
+    /// The arrival that the medium must hear of: one at an empty queue.
+    #[inline(always)]
+    pub fn wakes_at(&self) -> Moment {
+        if self.head == self.tail { self.next_arrival() } else { Moment::NEVER }
+    }
+
+    #[inline(always)]
+    pub fn admit_before(&mut self, moment: Moment) {
+        while self.next_arrival() < moment {
+            self.admit();
+        }
+    }
+
+    /// Queues the next arrival, or drops it.
+    #[inline(always)]
+    pub fn admit(&mut self) {
+        let note = self.notes[self.next];
+        if self.limit.admits(self.backlog(), note.wire_bytes) {
+            self.notes[self.tail] = note;
+            self.tail += 1;
+            self.wire_bytes += u64::from(note.wire_bytes);
+            self.usage.queue_max = self.usage.queue_max.max(self.backlog().packets);
+        } else {
+            self.note_drop(note.moment.time());
+        }
+        self.next += 1;
+    }
+
+    #[cold]
+    fn note_drop(&mut self, time: Time) {
+        self.counts.discard(DropCause::Overflow);
+        self.dropped.push((self.next, time));
+    }
+
+    /// As [`Ports::take`](crate::medium::Ports::take).
+    #[inline(always)]
+    pub fn take(&mut self, now: Time) -> Option<u32> {
+        if self.head == self.tail {
+            return None;
+        }
+        let note = self.notes[self.head];
+        (self.head, self.is_sending) = (self.head + 1, true);
+        self.wire_bytes -= u64::from(note.wire_bytes);
+        let kind = &mut self.usage.kinds[usize::from(note.is_ack)];
+        kind.started += 1;
+        kind.waited_picos += u128::from(now.0 - note.moment.time().0);
+        Some(note.wire_bytes)
+    }
+
+    /// The frame's last byte has crossed.
+    #[inline(always)]
+    pub fn finish(&mut self, now: Time, used_bytes: u32) {
+        let note = &mut self.notes[self.head - 1];
+        (note.moment, self.is_sending) = (Moment::new(now, false), false);
+        self.usage.kinds[usize::from(note.is_ack)].wire_bytes += u64::from(used_bytes);
+    }
+
+    /// The drops since the last [`Port::forget_told`]: when, and how far from the last note's end.
+    pub fn dropped(&self) -> impl Iterator<Item = (usize, Time)> {
+        self.dropped.iter().map(|&(place, time)| (self.notes.len() - place, time))
+    }
+
+    /// When the packets have crossed, since then too.
+    pub fn crossed(&self) -> impl ExactSizeIterator<Item = Time> {
+        let crossed = &self.notes[self.untold..self.head - usize::from(self.is_sending)];
+        crossed.iter().map(|note| note.moment.time())
+    }
+
+    pub fn forget_told(&mut self) {
+        let crossed = self.crossed().len();
+        self.counts.sent += crossed as u64;
+        self.untold += crossed;
+        if !self.dropped.is_empty() {
+            self.dropped.clear();
+            self.notes.drain(self.tail..self.next);
+            self.next = self.tail;
+        }
+        if self.untold > self.notes.len() / 2 {
+            let gone = std::mem::take(&mut self.untold);
+            self.notes.drain(..gone);
+            [self.head, self.tail, self.next] =
+                [self.head, self.tail, self.next].map(|place| place - gone);
+        }
+    }
+
+    fn waited_so_far(&self, now: Time) -> u128 {
+        let waiting = self.notes[self.head..self.tail].iter();
+        waiting.map(|note| u128::from((now - note.moment.time()).0)).sum()
+    }
+
+    pub fn restart_usage(&mut self, now: Time) {
+        self.usage = Usage { since: now, queue_max: self.backlog().packets, ..Usage::default() };
+        self.waited_before = self.waited_so_far(now);
+    }
+
+    pub fn read(&self, now: Time) -> Reading {
+        let (mut counts, mut usage) = (self.counts, self.usage);
+        let held = self.backlog().packets + u64::from(self.is_sending);
+        counts.offered = counts.sent + held + counts.discarded(DropCause::Overflow);
+        // Little's law: the area under the queue's length is the sum of the waits.
+        let waited = (usage.kinds[0] + usage.kinds[1]).waited_picos + self.waited_so_far(now);
+        usage.queue_integral = waited - self.waited_before;
+        Reading { counts, usage, held }
+    }
+}
