@@ -10,11 +10,32 @@ struct Entry {
     owner: usize,
 }
 
+/// A time and its owner, which compare in that order and in one step.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Event(u128);
+
+impl Event {
+    #[inline(always)]
+    pub const fn new(time: Time, owner: usize) -> Self {
+        Self((time.0 as u128) << 64 | owner as u128)
+    }
+
+    #[inline(always)]
+    pub const fn time(self) -> Time {
+        Time((self.0 >> 64) as u64)
+    }
+
+    #[inline(always)]
+    pub const fn owner(self) -> usize {
+        self.0 as usize
+    }
+}
+
 #[derive(Clone, Debug)]
 pub struct EventQueue {
     first: Entry,
     /// The owners, if there are only two, as on a single line.
-    pair: [Entry; 2],
+    pair: [Time; 2],
     /// Otherwise the tree. Place `i` holds the earlier of `2i` and `2i + 1`, and the owners have
     /// the second half.
     places: Box<[Entry]>,
@@ -28,8 +49,7 @@ impl Entry {
 
     #[inline(always)]
     fn earlier(self, rival: Self) -> Self {
-        let key = |entry: Self| u128::from(entry.time.0) << 64 | entry.owner as u128;
-        let loses = key(rival) < key(self);
+        let loses = Event::new(rival.time, rival.owner) < Event::new(self.time, self.owner);
         Self {
             time: select_unpredictable(loses, rival.time, self.time),
             owner: select_unpredictable(loses, rival.owner, self.owner),
@@ -40,7 +60,7 @@ impl Entry {
 impl EventQueue {
     pub fn new(owners: usize) -> Self {
         let places = vec![Entry::IDLE; 2 * owners.max(2)].into();
-        Self { first: Entry::IDLE, pair: [Entry::IDLE; 2], places, newcomer: None }
+        Self { first: Entry::IDLE, pair: [Time::NEVER; 2], places, newcomer: None }
     }
 
     #[inline(always)]
@@ -63,20 +83,25 @@ impl EventQueue {
     pub fn get(&self, owner: usize) -> Time {
         match self.newcomer {
             Some(newcomer) if newcomer.owner == owner => newcomer.time,
-            _ if self.is_pair() => self.pair[owner % 2].time,
+            _ if self.is_pair() => self.pair[owner % 2],
             _ => self.places[self.leaves() + owner].time,
         }
     }
 
     #[inline(always)]
     pub fn set(&mut self, owner: usize, time: Time) {
-        let entry = Entry { time, owner };
         if self.is_pair() {
-            self.pair[owner % 2] = entry;
-            self.first = entry.earlier(self.pair[1 - owner % 2]);
-            return;
+            let [one, other] = if owner == 0 { [time, self.pair[1]] } else { [self.pair[0], time] };
+            self.pair = [one, other];
+            self.first = Entry { time: one.min(other), owner: usize::from(other < one) };
+        } else {
+            self.set_in_tree(owner, time);
         }
-        let place = self.leaves() + owner;
+    }
+
+    #[inline(never)]
+    fn set_in_tree(&mut self, owner: usize, time: Time) {
+        let (entry, place) = (Entry { time, owner }, self.leaves() + owner);
         match self.newcomer {
             None if self.places[place].time == Time::NEVER && time != Time::NEVER => {
                 self.newcomer = Some(entry);
@@ -102,7 +127,7 @@ impl EventQueue {
     pub fn list_due(&self, time: Time, owners: &mut Vec<usize>) {
         owners.clear();
         if self.is_pair() {
-            owners.extend((0..2).filter(|&owner| self.pair[owner].time <= time));
+            owners.extend((0..2).filter(|&owner| self.pair[owner] <= time));
             return;
         }
         self.list_below(1, time, owners);

@@ -26,6 +26,7 @@ pub mod packet;
 pub mod random;
 mod released;
 mod settings;
+mod sorted_queue;
 pub mod stages;
 pub mod tcp;
 mod tokens;

@@ -2,6 +2,7 @@
 
 use linelab_model::application::Session;
 use linelab_model::config::Direction;
+use linelab_model::dscp::ServiceClass;
 use linelab_model::engine::{FlowRoutes, Network, Watcher};
 use linelab_model::packet::{Flags, FlowId, Packet};
 use linelab_model::tcp::{Receiver, Sender};
@@ -18,8 +19,7 @@ pub struct Address {
     pub routes: FlowRoutes,
     /// Of the data.
     pub direction: Direction,
-    /// Those of its service class.
-    pub flags: Flags,
+    pub class: ServiceClass,
 }
 
 impl Address {
@@ -32,10 +32,26 @@ impl Address {
         network: &mut Network,
         watcher: &mut impl Watcher,
     ) {
-        let (route, flags) = (self.routes.going(way), packet.flags.with(self.flags));
+        let (route, flags) =
+            (self.routes.going(way), packet.flags.with(Flags::of_class(self.class)));
         let packet = Packet { flow: self.id, handle: self.slot, route, flags, ..packet };
         watcher.on_sent(now, way, &packet);
         network.send(now, &packet, watcher);
+    }
+
+    /// For an end that hands over its packets one by one.
+    #[inline(always)]
+    pub fn outlet(
+        &self,
+        now: Time,
+        way: Direction,
+        network: &mut Network,
+        watcher: &mut impl Watcher,
+    ) -> impl FnMut(Packet) {
+        std::convert::identity(
+            #[inline(always)]
+            move |packet| self.send(now, way, packet, network, watcher),
+        )
     }
 }
 
@@ -75,25 +91,18 @@ impl Endpoints {
         acted
     }
 
-    #[inline(always)]
-    pub fn flush_sender(&mut self, now: Time, network: &mut Network, watcher: &mut impl Watcher) {
-        let Self { address, sender, .. } = self;
-        sender.transmit_all(
-            now,
-            #[inline(always)]
-            |data| address.send(now, address.direction, data, network, watcher),
-        );
-    }
-
-    #[inline(always)]
-    pub fn flush_receiver(&mut self, now: Time, network: &mut Network, watcher: &mut impl Watcher) {
-        let Self { address, receiver, .. } = self;
-        let way = address.direction.reverse();
-        receiver.transmit_all(
-            now,
-            #[inline(always)]
-            |ack| address.send(now, way, ack, network, watcher),
-        );
+    /// Gives the sender's deadline.
+    #[inline(never)]
+    pub fn expire_sender(
+        &mut self,
+        now: Time,
+        network: &mut Network,
+        watcher: &mut impl Watcher,
+    ) -> Time {
+        self.sender.handle_timeout(now);
+        self.sender
+            .transmit_all(now, self.address.outlet(now, self.address.direction, network, watcher));
+        self.sender.deadline()
     }
 
     pub fn tally(&self, now: Time) -> Tally {

@@ -1,8 +1,9 @@
 //! The way in for drivers that bring their own packets or connections.
 
 use linelab_model::config::{Direction, Scenario};
+use linelab_model::dscp::ServiceClass;
 use linelab_model::engine::Watcher;
-use linelab_model::packet::{Flags, Packet, Route};
+use linelab_model::packet::{Packet, Route};
 use linelab_model::random::Random;
 use linelab_model::tcp::{Receiver, Sender, TcpConfig};
 use linelab_model::units::{Bytes, Rate, Time};
@@ -108,7 +109,7 @@ impl World {
             slot,
             routes: layout.subscribers[subscriber],
             direction,
-            flags: Flags::NONE,
+            class: ServiceClass::Standard,
         };
         let random = Random::new(scenario.seed, &format!("connection {}", id.0));
         let tcp = &scenario.subscribers[subscriber].tcp(tcp, direction);

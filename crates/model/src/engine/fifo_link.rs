@@ -20,6 +20,8 @@ use crate::units::{ByteClock, Span, Time};
 #[derive(Clone, Copy, Default)]
 struct Cost {
     size: u16,
+    /// The same, unless the link loses packets at random.
+    routine_size: u16,
     wire_bytes: u32,
     time: Span,
 }
@@ -77,7 +79,7 @@ impl FifoLink {
     #[inline(always)]
     pub fn prefetch(&self) {
         prefetch(&self.log);
-        prefetch(&self.loss);
+        prefetch(&self.safe_length);
     }
 
     #[inline(always)]
@@ -97,8 +99,7 @@ impl FifoLink {
         if self.log.holds_over(self.safe_length, arrives) || self.log.is_full(now) {
             return None;
         }
-        (self.costs[usize::from(is_ack)].size == size && self.loss.is_none())
-            .then(|| self.take(arrives, is_ack))
+        (self.costs[usize::from(is_ack)].routine_size == size).then(|| self.take(arrives, is_ack))
     }
 
     /// Gives the time at which a packet that `arrives` then has crossed, or when and why it is
@@ -149,7 +150,8 @@ impl FifoLink {
         let cost = &mut self.costs[usize::from(is_ack)];
         if cost.size != size {
             let wire_bytes = self.framer.wire_bytes(size.into());
-            *cost = Cost { size, wire_bytes, time: self.clock.time_for(wire_bytes) };
+            let routine_size = if self.loss.is_none() { size } else { 0 };
+            *cost = Cost { size, routine_size, wire_bytes, time: self.clock.time_for(wire_bytes) };
             if wire_bytes > self.largest_wire_bytes {
                 self.largest_wire_bytes = wire_bytes;
                 self.work_out_safe_length();

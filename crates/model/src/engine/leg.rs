@@ -53,8 +53,7 @@ impl Leg {
                 time = crossed + delay;
             } else {
                 seldom();
-                // A copy, so that the packet of the usual case can stay in registers.
-                time = offer(now, time, &{ *packet }, (index, fifo_link), drops, watcher)? + delay;
+                time = offer(now, time, packet, (index, fifo_link), drops, watcher)? + delay;
             }
         }
         Some(time)

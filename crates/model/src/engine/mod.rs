@@ -125,23 +125,36 @@ impl Network {
     ) -> Option<Direction> {
         let (route, kind) = (packet.route.next(), (packet.size, packet.only_acknowledges()));
         let Leg { stop, delay, .. } = &self.legs[packet.route.0 as usize];
-        if let Stop::Pipe(index) = *stop {
-            let write = |stored: &mut Packet| *stored = Packet { route, ..*packet };
-            self.travel_to_pipe((now, now), packet.route, index, write, kind, watcher);
-            return None;
-        } else if let Stop::Port(direction, route) = *stop {
-            let write = |stored: &mut Packet| *stored = Packet { route, ..*packet };
-            self.let_out(now + *delay, direction, write, kind);
-            return None;
-        }
-        seldom();
         match *stop {
+            Stop::Pipe(index) => {
+                let write = |stored: &mut Packet| *stored = Packet { route, ..*packet };
+                self.travel_to_pipe((now, now), packet.route, index, write, kind, watcher);
+            }
+            Stop::Port(direction, route) => {
+                let write = |stored: &mut Packet| *stored = Packet { route, ..*packet };
+                self.let_out(now + *delay, direction, write, kind);
+            }
+            // A copy, so that the packet of the usual cases can stay in registers.
+            _ => return self.forward_to_stop(now, &{ *packet }, watcher),
+        }
+        None
+    }
+
+    #[inline(never)]
+    fn forward_to_stop(
+        &mut self,
+        now: Time,
+        packet: &Packet,
+        watcher: &mut impl Watcher,
+    ) -> Option<Direction> {
+        match self.legs[packet.route.0 as usize].stop {
             Stop::CoreLink(direction) => self.leave(now, direction, packet, watcher),
             Stop::Interface(index, member) => {
-                self.enqueue(now, index, &Packet { route, ..*packet }, member, watcher)
+                let packet = Packet { route: packet.route.next(), ..*packet };
+                self.enqueue(now, index, &packet, member, watcher)
             }
             Stop::Host(direction) => return Some(direction),
-            Stop::Pipe(_) | Stop::Port(..) => {}
+            Stop::Pipe(_) | Stop::Port(..) => unreachable!("`forward` takes those"),
         }
         None
     }
@@ -159,12 +172,16 @@ impl Network {
         watcher: &mut impl Watcher,
     ) {
         let (leg, pipe) = (&self.legs[leg.0 as usize], &mut self.pipes[index]);
-        let stored = pipe.vacant();
-        write(stored);
-        match leg.travel(times, stored, kind, &mut self.fifo_links, &mut self.drops, watcher) {
-            Some(due) if pipe.commit(due) => self.pipe_events.set(index, due),
-            Some(_) => {}
-            None => self.side = self.side.min(self.drops.deadline()),
+        let slot = pipe.vacant();
+        write(&mut slot.packet);
+        let (links, drops) = (&mut self.fifo_links, &mut self.drops);
+        let Some(due) = leg.travel(times, &slot.packet, kind, links, drops, watcher) else {
+            return self.side = self.side.min(self.drops.deadline());
+        };
+        slot.due = due;
+        if pipe.commit() {
+            seldom();
+            self.pipe_events.set(index, due);
         }
     }
 

@@ -24,9 +24,9 @@ pub struct Pipe {
 }
 
 #[derive(Clone, Copy)]
-struct Slot {
-    due: Time,
-    packet: Packet,
+pub struct Slot {
+    pub due: Time,
+    pub packet: Packet,
 }
 
 impl Pipe {
@@ -41,28 +41,24 @@ impl Pipe {
 
     /// Where the next packet is to be written.
     #[inline(always)]
-    pub fn vacant(&mut self) -> &mut Packet {
-        &mut self.slots[self.tail].packet
+    pub fn vacant(&mut self) -> &mut Slot {
+        let slot = &mut self.slots[self.tail];
+        prefetch_beyond(&slot.packet, AHEAD[1] + 1);
+        slot
     }
 
-    /// Takes in the packet in the vacant slot, and says whether the pipe was empty.
+    /// Takes in the packet in the vacant slot, and says whether the pipe was empty. A packet that is
+    /// never due stays until it is given a time.
     #[inline(always)]
-    pub fn commit(&mut self, due: Time) -> bool {
+    pub fn commit(&mut self) -> bool {
         let was_empty = self.head == self.tail;
-        debug_assert!(was_empty || self.slots[self.tail.wrapping_sub(1) & self.mask()].due <= due);
-        self.slots[self.tail].due = due;
-        self.commit_undated();
-        was_empty
-    }
-
-    /// As [`Pipe::commit`], for a packet that stays until it is given a time.
-    #[inline(always)]
-    pub fn commit_undated(&mut self) {
-        prefetch_beyond(&self.slots[self.tail], AHEAD[1]);
+        let due = |place: usize| self.slots[place & self.mask()].due;
+        debug_assert!(was_empty || due(self.tail.wrapping_sub(1)) <= due(self.tail));
         self.tail = (self.tail + 1) & self.mask();
         if self.tail == self.head {
             self.grow();
         }
+        was_empty
     }
 
     /// Gives times to packets, from the one so many places before the tail on. Says when the head
@@ -76,13 +72,13 @@ impl Pipe {
         self.slots[self.head].due
     }
 
-    /// Takes out undated packets, by their places before the tail in falling order, and counts them.
+    /// Takes out undated packets, by their places before the tail in falling order.
     #[inline]
     pub fn remove<T>(
         &mut self,
         places: impl Iterator<Item = (usize, T)>,
         mut removed: impl FnMut(T, &Packet),
-    ) -> usize {
+    ) {
         let (tail, mask) = (self.tail, self.mask());
         let slot = |before_tail: usize| tail.wrapping_sub(before_tail) & mask;
         let (mut places, mut count) = (places.peekable(), 0);
@@ -94,7 +90,6 @@ impl Pipe {
             }
         }
         self.tail = slot(count);
-        count
     }
 
     #[cold]

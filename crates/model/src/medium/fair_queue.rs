@@ -6,7 +6,9 @@ use std::collections::BinaryHeap;
 
 use super::pacer::Pacer;
 use super::{Claim, Crossed, Medium, Ports, Scheduler, ServiceGroup, Shared, Wakes};
+use crate::event_queue::Event;
 use crate::settings::{QueueKind, Subscriber};
+use crate::sorted_queue::SortedQueue;
 use crate::units::{ByteClock, Rate, Span, Time};
 
 /// Ports by a time, and then by their number.
@@ -43,7 +45,7 @@ pub struct FairQueue {
     /// Frames that their subscriber's rate still holds back, by when they may start.
     paced: Ordered,
     /// Frames that may start as soon as the medium is free, by their start in virtual time.
-    ready: Ordered,
+    ready: SortedQueue<Event>,
     free_at: Time,
     /// The virtual start of the frame sent last.
     virtual_now: Time,
@@ -70,7 +72,7 @@ impl FairQueue {
             clock: ByteClock::new(capacity),
             ports: ports.collect(),
             paced: Ordered::new(),
-            ready: Ordered::new(),
+            ready: SortedQueue::new(),
             free_at: Time::ZERO,
             virtual_now: Time::ZERO,
         }
@@ -97,7 +99,7 @@ impl Scheduler for FairQueue {
         state.duration = self.clock.time_for(wire_bytes);
         let start = (state.pacer.due(now, wire_bytes) - state.duration).max(now);
         if start <= self.free_at {
-            self.ready.push(Reverse((self.virtual_start(port), port)));
+            self.ready.push(Event::new(self.virtual_start(port), port));
         } else {
             self.paced.push(Reverse((start, port)));
         }
@@ -105,8 +107,8 @@ impl Scheduler for FairQueue {
 
     // A frame's start needs no event: whatever arrives after it cannot come before it.
     fn deadline(&self) -> Time {
-        match (self.ready.peek(), self.paced.peek()) {
-            (Some(&Reverse((_, port))), _) => self.free_at + self.ports[port].duration,
+        match (self.ready.first(), self.paced.peek()) {
+            (Some(next), _) => self.free_at + self.ports[next.owner()].duration,
             (None, Some(&Reverse((start, port)))) => start + self.ports[port].duration,
             (None, None) => Time::NEVER,
         }
@@ -115,7 +117,7 @@ impl Scheduler for FairQueue {
     fn poll(&mut self, now: Time, _: &mut dyn Ports) -> Option<Crossed> {
         let port;
         (self.virtual_now, port) = match self.ready.pop() {
-            Some(Reverse(next)) => next,
+            Some(next) => (next.time(), next.owner()),
             None => self.paced.pop().map(|Reverse((_, port))| (self.virtual_start(port), port))?,
         };
         self.free_at = now;
@@ -127,7 +129,7 @@ impl Scheduler for FairQueue {
             && start <= now
         {
             self.paced.pop();
-            self.ready.push(Reverse((self.virtual_start(next), next)));
+            self.ready.push(Event::new(self.virtual_start(next), next));
         }
         crossed
     }

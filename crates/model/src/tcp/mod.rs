@@ -25,6 +25,7 @@ pub use config::{LINUX_RECEIVE_BUFFER, LINUX_SEND_BUFFER, MAX_WINDOW, TcpConfig}
 pub use os::{Host, Os, OsDefaults};
 pub use settings::{AckEvery, Congestion, Profile, TcpSettings, Transport};
 
+use crate::cold::out_of_line;
 use crate::packet::Packet;
 use crate::random::Random;
 use crate::units::{Bytes, Rate, Span, Time};
@@ -72,6 +73,7 @@ pub struct Receiver(End<classic::Receiver, linux::Receiver, quic::Receiver>);
 
 /// The others' larger state is boxed, so that a classic endpoint stays small.
 #[derive(Debug)]
+#[repr(u8)]
 enum End<Classic, Linux, Quic> {
     Classic(Classic),
     Linux(Box<Linux>),
@@ -87,6 +89,12 @@ impl Sender {
             End::Linux(end) => &**end,
             End::Quic(_) => &(),
         }
+    }
+
+    /// What that part leads to: its records of the oldest and the newest segment, and its controller.
+    #[inline]
+    pub fn outlying(&self) -> [Option<&dyn std::fmt::Debug>; 3] {
+        if let End::Linux(end) = &self.0 { end.outlying() } else { [None; 3] }
     }
 }
 
@@ -104,6 +112,20 @@ macro_rules! either {
             End::Classic($end) => $call,
             End::Linux($end) => $call,
             End::Quic($end) => $call,
+        }
+    };
+}
+
+/// The same, with the larger ends' code out of line.
+macro_rules! either_apart {
+    ($self:expr, $end:ident => $call:expr) => {
+        match $self {
+            End::Classic($end) => $call,
+            other => out_of_line(move || match other {
+                End::Linux($end) => $call,
+                End::Quic($end) => out_of_line(move || $call),
+                End::Classic(_) => unreachable!(),
+            }),
         }
     };
 }
@@ -156,6 +178,21 @@ impl Sender {
     #[inline(always)]
     pub fn deadline(&self) -> Time {
         either!(&self.0, end => end.deadline())
+    }
+
+    /// `handle_segment` and `transmit_all` in one. Gives `deadline` and `is_drained`.
+    #[inline(always)]
+    pub fn respond(
+        &mut self,
+        now: Time,
+        segment: &Packet,
+        send: impl FnMut(Packet),
+    ) -> (Time, bool) {
+        either_apart!(&mut self.0, end => {
+            end.handle_segment(now, segment);
+            end.transmit_all(now, send);
+            (end.deadline(), end.is_drained())
+        })
     }
 
     /// Offers no new data. What was sent is still delivered.
@@ -218,6 +255,31 @@ impl Receiver {
     #[inline(always)]
     pub fn deadline(&self) -> Time {
         either!(&self.0, end => end.deadline())
+    }
+
+    /// `handle_segment` and `transmit_all` in one. Gives `deadline` and `delivered_bytes`.
+    #[inline(always)]
+    pub fn respond(
+        &mut self,
+        now: Time,
+        segment: &Packet,
+        send: impl FnMut(Packet),
+    ) -> (Time, u64) {
+        either_apart!(&mut self.0, end => {
+            end.handle_segment(now, segment);
+            end.transmit_all(now, send);
+            (end.deadline(), end.delivered_bytes())
+        })
+    }
+
+    /// `handle_timeout` and `transmit_all` in one. Gives `deadline`.
+    #[inline(always)]
+    pub fn expire(&mut self, now: Time, send: impl FnMut(Packet)) -> Time {
+        either!(&mut self.0, end => {
+            end.handle_timeout(now);
+            end.transmit_all(now, send);
+            end.deadline()
+        })
     }
 
     /// An ACK that is being held back falls due, as when the application has something to send.

@@ -1,14 +1,14 @@
 //! The receiver's record of which bytes have arrived.
 
-use std::collections::BTreeMap;
+use std::collections::VecDeque;
 use std::ops::Range;
 
 #[derive(Clone, Debug, Default)]
 pub struct Reassembly {
     /// Everything before this offset has arrived.
     next: u64,
-    /// The start and end of each run of bytes beyond a hole. No two touch.
-    islands: BTreeMap<u64, u64>,
+    /// The runs of bytes beyond a hole, in order. No two touch.
+    islands: VecDeque<Range<u64>>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -47,32 +47,29 @@ impl Reassembly {
 
     /// The run of bytes beyond a hole that holds `offset`.
     pub fn island_at(&self, offset: u64) -> Option<Range<u64>> {
-        let (&start, &end) = self.islands.range(..=offset).next_back()?;
-        (offset < end).then_some(start..end)
+        let place = self.islands.partition_point(|island| island.end <= offset);
+        self.islands.get(place).filter(|island| island.start <= offset).cloned()
     }
 
     fn insert_among_holes(&mut self, mut start: u64, mut end: u64) -> Arrival {
         // While a hole waits for its repair, most segments extend the last island.
-        if let Some(mut last) = self.islands.last_entry()
-            && *last.get() == start
-        {
-            last.insert(end);
-            return Arrival::Early(*last.key()..end);
+        if let Some(last) = self.islands.back_mut().filter(|last| last.end == start) {
+            last.end = end;
+            return Arrival::Early(last.clone());
         }
         if end <= self.next || self.island_at(start).is_some_and(|island| end <= island.end) {
             return Arrival::Duplicate;
         }
-        while let Some((&from, &to)) = self.islands.range(..=end).next_back()
-            && to >= start
-        {
-            self.islands.remove(&from);
-            (start, end) = (start.min(from), end.max(to));
+        let place = self.islands.partition_point(|island| island.end < start);
+        while let Some(touched) = self.islands.get(place).filter(|island| island.start <= end) {
+            (start, end) = (start.min(touched.start), end.max(touched.end));
+            self.islands.remove(place);
         }
         if start <= self.next {
             self.next = end;
             return Arrival::Repair;
         }
-        self.islands.insert(start, end);
+        self.islands.insert(place, start..end);
         Arrival::Early(start..end)
     }
 }

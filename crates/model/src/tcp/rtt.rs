@@ -44,7 +44,7 @@ impl Rtt {
     }
 
     /// RFC 6298 §2.2 and §2.3.
-    #[inline]
+    #[inline(always)]
     pub fn add(&mut self, sample: Span) {
         if self.is_measured() {
             let error = sample.0.abs_diff(self.smoothed.0);

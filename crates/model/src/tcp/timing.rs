@@ -39,30 +39,27 @@ pub struct Timing {
     later: VecDeque<(Time, Packet)>,
 }
 
-/// One turn's times.
+/// One turn's times, by where they all lie in their ranges.
 #[derive(Clone, Copy, Debug, Default)]
-struct Turn {
-    spacing: Span,
-    waking: Span,
-    cold_start: Span,
-}
+struct Turn(f64);
 
 impl Turn {
     #[inline]
-    fn at(share: f64) -> Self {
-        let [spacing, waking, cold_start] = [TURN, WAKING, COLD_START].map(|it| between(it, share));
-        Self { spacing, waking, cold_start }
+    fn spacing(self) -> Span {
+        between(TURN, self.0)
     }
 
     #[inline]
     fn waking_after(self, rest: Span) -> Span {
-        self.waking + if rest < LONG_REST { Span::ZERO } else { self.cold_start }
+        between(WAKING, self.0)
+            + if rest < LONG_REST { Span::ZERO } else { between(COLD_START, self.0) }
     }
 }
 
 #[inline]
 fn between([least, most]: [Span; 2], share: f64) -> Span {
-    least + Span(((most - least).0 as f64 * share) as i64 as u64)
+    // No range is as wide as 2^32 ps, which is 4.3 ms.
+    Span(least.0 + u64::from(((most - least).0 as f64 * share) as u32))
 }
 
 pub fn mean_turn() -> Span {
@@ -76,12 +73,12 @@ pub fn pauses_longer_than(length: Span) -> f64 {
 }
 
 pub fn mean_delay(rest: Span) -> Span {
-    Turn::at(0.5).waking_after(rest) + between(SENDER_RESPONSE, 0.5)
+    Turn(0.5).waking_after(rest) + between(SENDER_RESPONSE, 0.5)
 }
 
 impl Timing {
     pub fn new(mut random: Option<Random>) -> Self {
-        let next = random.as_mut().map(|it| Turn::at(it.uniform())).unwrap_or_default();
+        let next = random.as_mut().map(|it| Turn(it.uniform())).unwrap_or_default();
         let (turn, departure, pause, later) = Default::default();
         Self {
             random,
@@ -105,7 +102,7 @@ impl Timing {
     pub fn begin_turn(&mut self, now: Time) {
         let Some(random) = &mut self.random else { return self.departure = now };
         let (moderated, woken) =
-            (self.turn + self.next.spacing, now + self.next.waking_after(now - self.turn));
+            (self.turn + self.next.spacing(), now + self.next.waking_after(now - self.turn));
         self.turn = if now < moderated { moderated } else { woken };
         let departure = self.turn + between(SENDER_RESPONSE, random.uniform());
         self.departure = self.departure.max(departure);
@@ -113,7 +110,7 @@ impl Timing {
             let start = now + BETWEEN_PAUSES.scaled(random.exponential(1.0));
             self.pause = [start, start + between(PAUSE, random.uniform())];
         }
-        self.next = Turn::at(random.uniform());
+        self.next = Turn(random.uniform());
     }
 
     /// When the latest turn's ACKs leave.

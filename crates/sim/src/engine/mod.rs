@@ -7,9 +7,11 @@
 mod partition;
 mod prefetch;
 mod rounds;
+mod timers;
 mod windows;
 
 pub use partition::Pause;
+pub use timers::Timers;
 
 use linelab_model::config::Scenario;
 use linelab_model::engine::{CoreLink, Layout, LinkId, Network, Reading, Watcher};

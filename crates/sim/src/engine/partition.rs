@@ -40,7 +40,7 @@ impl Partition {
     /// The time of the next event, or of the next packet for the core link.
     #[inline]
     pub fn deadline(&self) -> Time {
-        self.network.deadline().min(self.network.next_handoff()).min(self.hosts.timers.first().0)
+        self.network.deadline().min(self.network.next_handoff()).min(self.hosts.timers.deadline())
     }
 
     /// Runs through `until`, and takes what it handles off `events`.
@@ -56,17 +56,22 @@ impl Partition {
         let until = until.min(Time(Time::NEVER.0 - 1));
         let (mut packet, mut left) = (Packet::default(), *events);
         let pause = loop {
-            let (packet_due, timer_due) = (network.deadline(), hosts.timers.first().0);
-            let now = packet_due.min(timer_due);
-            if now > until {
-                self.now = self.now.max(until);
-                break Pause::Reached;
-            } else if left == 0 {
-                break Pause::Spent;
-            }
-            debug_assert!(now >= self.now, "time runs forwards");
-            (self.now, left) = (now, left - 1);
+            let (packet_due, timer_due) = (network.deadline(), hosts.timers.deadline());
+            let mut begin = |now: Time| {
+                if now > until {
+                    self.now = self.now.max(until);
+                    return Err(Pause::Reached);
+                }
+                debug_assert!(now >= self.now, "time runs forwards");
+                left = left.checked_sub(1).ok_or(Pause::Spent)?;
+                self.now = now;
+                Ok(now)
+            };
             let finished = if packet_due <= timer_due {
+                let now = match begin(packet_due) {
+                    Ok(now) => now,
+                    Err(pause) => break pause,
+                };
                 let Some(direction) = network.poll(&mut packet, &mut observer) else { continue };
                 if DETAILED && is_outside(packet.flow) {
                     break Pause::Outside(direction, packet);
@@ -74,8 +79,12 @@ impl Partition {
                 prefetch::upcoming_connections(network, hosts);
                 hosts.handle_packet(now, direction, &packet, network, &mut observer)
             } else {
+                let now = match begin(timer_due) {
+                    Ok(now) => now,
+                    Err(pause) => break pause,
+                };
                 network.yield_to_shared_media(now);
-                hosts.handle_timer(network, &mut observer)
+                hosts.handle_timer(now, network, &mut observer)
             };
             if finished {
                 break Pause::FlowsFinished;

@@ -1,7 +1,7 @@
 //! Fetches the hosts' and the partitions' state ahead of its use. [`linelab_model::engine::prefetch`]
 //! says why.
 
-use linelab_model::engine::prefetch::{few, prefetch};
+use linelab_model::engine::prefetch::{few, prefetch, prefetch_beyond};
 use linelab_model::engine::{CoreLink, Network, Receipt};
 use linelab_model::packet::Packet;
 
@@ -29,6 +29,23 @@ pub fn upcoming_connections(network: &Network, hosts: &Hosts) {
             Some(Some(ends)) => prefetch(ends.sender.boxed()),
             _ => {}
         }
+    }
+}
+
+/// For a turn that will use most of them. Each pass tells where the next one's state lies.
+#[inline(never)]
+pub fn all_connections(hosts: &Hosts) {
+    hosts.connections.iter().for_each(prefetch);
+    for ends in hosts.connections.iter().flatten() {
+        prefetch(ends.sender.boxed());
+        prefetch(ends.receiver.boxed());
+    }
+    for ends in hosts.connections.iter().flatten() {
+        let [oldest, newest, controller] = ends.sender.outlying();
+        for record in [oldest, newest].into_iter().flatten() {
+            [0, 4, 8].into_iter().for_each(|places| prefetch_beyond(record, places));
+        }
+        controller.into_iter().for_each(prefetch);
     }
 }
 

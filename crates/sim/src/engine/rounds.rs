@@ -11,6 +11,7 @@ use linelab_model::event_queue::EventQueue;
 use linelab_model::units::{Span, Time};
 
 use super::partition::{Partition, Pause};
+use super::prefetch;
 use crate::error::LONGEST_RUN;
 use crate::observer::Taps;
 
@@ -92,7 +93,10 @@ impl Rounds {
         self.deadlines.list_due(end, &mut self.due);
         for &index in &self.due {
             let partition = &mut partitions[index];
-            self.media.attach(index, &mut partition.network);
+            let crossed = self.media.attach(index, &mut partition.network);
+            if crossed > 2 * partition.hosts.connections.len() {
+                prefetch::all_connections(&partition.hosts);
+            }
             loop {
                 match partition.advance::<false>(end, &mut left, taps) {
                     Pause::Reached => break,
@@ -105,7 +109,7 @@ impl Rounds {
             self.media.detach(index, network, observer, |time, packet| {
                 is_sure &= hosts.backdate_drop(time, packet);
             });
-            if !network.awaits_shared_media() {
+            if !self.media.has_packets_of(index) {
                 self.deadlines.set(index, partition.deadline());
             }
         }

@@ -12,6 +12,7 @@ use crate::observer::Observer;
 const DRAIN_CHECK: Span = Span::millis(1);
 
 impl Hosts {
+    #[inline(never)]
     pub(super) fn handle_flow_timer<const DETAILED: bool>(
         &mut self,
         now: Time,

@@ -7,13 +7,13 @@ use linelab_model::application::{ApplicationConfig, Session, Start};
 use linelab_model::cold::seldom;
 use linelab_model::config::{Direction, Scenario, Subscriber};
 use linelab_model::engine::{Layout, Network};
-use linelab_model::event_queue::EventQueue;
 use linelab_model::packet::{Ecn, Flags, Packet, Protocol};
 use linelab_model::random::Random;
 use linelab_model::tcp::{Receiver, Sender, TcpConfig};
 use linelab_model::units::{Bytes, Span, Time};
 
 use crate::connection::{Address, Endpoints, Transfer};
+use crate::engine::Timers;
 use crate::flow::{FlowState, Source};
 use crate::numbering::Numbering;
 use crate::observer::{Observer, counts_as_loss};
@@ -21,7 +21,7 @@ use crate::statistics::Tally;
 
 /// Slots number the flows first and the connections after them. Each has one timer.
 pub struct Hosts {
-    pub timers: EventQueue,
+    pub timers: Timers,
     pub flows: Vec<FlowState>,
     pub connections: Vec<Option<Endpoints>>,
     /// The index in the scenario of the first of `flows`.
@@ -84,16 +84,11 @@ impl Hosts {
             listed.zip(&layout.flows[first_flow..]).zip(0..)
         {
             let id = numbering.of_flow(first_flow as u32 + slot, 0);
-            let address = Address {
-                id,
-                slot,
-                routes,
-                direction: flow.direction,
-                flags: Flags::of_class(flow.dscp.class()),
-            };
+            let address =
+                Address { id, slot, routes, direction: flow.direction, class: flow.dscp.class() };
             flows.push(FlowState::new(scenario, subscriber, flow, address));
         }
-        let mut timers = EventQueue::new(flows.len());
+        let mut timers = Timers::new(flows.len());
         for (slot, flow) in flows.iter().enumerate() {
             timers.set(slot, flow.start.min(flow.stop));
         }
@@ -163,15 +158,15 @@ impl Hosts {
         }
         let (deadline, milestone) = if direction == endpoints.address.direction {
             let before = endpoints.receiver.delivered_bytes();
-            endpoints.receiver.handle_segment(now, packet);
-            endpoints.flush_receiver(now, network, observer);
-            let delivered = endpoints.receiver.delivered_bytes();
+            let send = endpoints.address.outlet(now, direction.reverse(), network, observer);
+            let (deadline, delivered) = endpoints.receiver.respond(now, packet, send);
             observer
                 .record(|recorder| recorder.note_delivery(now, endpoints.flow, delivered - before));
-            (endpoints.receiver.deadline(), delivered >= endpoints.goal_bytes)
+            (deadline, delivered >= endpoints.goal_bytes)
         } else {
-            endpoints.sender.handle_segment(now, packet);
-            endpoints.flush_sender(now, network, observer);
+            let send =
+                endpoints.address.outlet(now, endpoints.address.direction, network, observer);
+            let (deadline, is_drained) = endpoints.sender.respond(now, packet, send);
             observer.record(|recorder| recorder.note_sender(now, endpoints));
             // Only L4S sends ACKs that are ECN-capable.
             if packet.ecn != Ecn::NotCapable
@@ -180,13 +175,12 @@ impl Hosts {
             {
                 self.flows[flow as usize - self.first_flow].note_rtt(now, &endpoints.sender);
             }
-            endpoints.sender_due = endpoints.sender.deadline();
-            (endpoints.sender_due, endpoints.sender.is_drained())
+            endpoints.sender_due = deadline;
+            (deadline, is_drained)
         };
         if deadline < endpoints.armed {
-            seldom();
             endpoints.armed = deadline;
-            self.timers.set(packet.handle as usize, deadline.max(now));
+            self.timers.bring_forward(now, packet.handle as usize, deadline.max(now));
         }
         milestone && self.handle_milestone(now, packet.handle, observer.dropped)
     }
@@ -224,33 +218,31 @@ impl Hosts {
     #[inline(never)]
     pub fn handle_timer<const DETAILED: bool>(
         &mut self,
+        now: Time,
         network: &mut Network,
         observer: &mut Observer<DETAILED>,
     ) -> bool {
-        let (now, slot) = self.timers.first();
-        if slot < self.flows.len() {
+        let Some(slot) = self.timers.poll() else { return false };
+        let Some(index) = slot.checked_sub(self.flows.len()) else {
             return self.handle_flow_timer(now, slot, network, observer);
-        }
-        if self.connection(slot as u32).is_some_and(|endpoints| endpoints.application_due <= now) {
+        };
+        let Some(endpoints) = &mut self.connections[index] else {
+            self.timers.set(slot, Time::NEVER);
+            return false;
+        };
+        if endpoints.application_due <= now {
             return self.handle_milestone(now, slot as u32, observer.dropped);
         }
-        let deadline = self.connection_mut(slot as u32).as_mut().map_or(Time::NEVER, |endpoints| {
-            if endpoints.sender_due <= now {
-                endpoints.sender.handle_timeout(now);
-                endpoints.flush_sender(now, network, observer);
-                endpoints.sender_due = endpoints.sender.deadline();
-            }
-            endpoints.receiver.handle_timeout(now);
-            endpoints.flush_receiver(now, network, observer);
-            observer.record(|recorder| recorder.note_sender(now, endpoints));
-            endpoints.armed = endpoints
-                .sender_due
-                .min(endpoints.receiver.deadline())
-                .min(endpoints.application_due);
-            debug_assert!(endpoints.armed > now, "a timer that stays due would stop the clock");
-            endpoints.armed.max(now + Span(1))
-        });
-        self.timers.set(slot, deadline);
+        if endpoints.sender_due <= now {
+            endpoints.sender_due = endpoints.expire_sender(now, network, observer);
+        }
+        let Endpoints { address, receiver, .. } = endpoints;
+        let send = address.outlet(now, address.direction.reverse(), network, observer);
+        let receiver_due = receiver.expire(now, send);
+        observer.record(|recorder| recorder.note_sender(now, endpoints));
+        endpoints.armed = endpoints.sender_due.min(receiver_due).min(endpoints.application_due);
+        debug_assert!(endpoints.armed > now, "a timer that stays due would stop the clock");
+        self.timers.set_lazily(now, slot, endpoints.armed.max(now + Span(1)));
         false
     }
 

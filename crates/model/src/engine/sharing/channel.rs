@@ -75,7 +75,7 @@ impl Channel {
                     return Err(Unsure);
                 }
                 (*woken, queues.horizon) = ((now, port), Moment::new(now, false));
-                queues.ports[port].get_mut().admit();
+                queues.ports[port].get_mut().admit(|_| false);
                 scheduler.wake(now, port, queues);
                 queues.watch(port);
             } else if due < end {

@@ -79,15 +79,23 @@ impl SharedMedia {
         self.channels[direction as usize].run(until)
     }
 
-    /// Begins a subscriber's turn: its network learns what has crossed.
-    pub fn attach(&mut self, subscriber: usize, network: &mut Network) {
+    /// Begins a subscriber's turn: its network learns what has crossed. Says how many packets have.
+    pub fn attach(&mut self, subscriber: usize, network: &mut Network) -> usize {
+        let mut crossed = 0;
         for (direction, channel) in Direction::BOTH.into_iter().zip(&mut self.channels) {
             let port = channel.caught_up(subscriber);
             let link = port.link();
+            crossed += port.crossed().len();
             network.open_outlet(direction, port, |time, packet| {
                 self.dropped.push((time, link, *packet))
             });
         }
+        crossed
+    }
+
+    /// Whether any of the subscriber's packets have yet to be given a time.
+    pub fn has_packets_of(&mut self, subscriber: usize) -> bool {
+        self.channels.iter_mut().any(|channel| channel.caught_up(subscriber).undated() > 0)
     }
 
     /// Ends the turn. The watcher, and then `backdate`, hear of each drop that has become known.

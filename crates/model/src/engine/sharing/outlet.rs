@@ -1,8 +1,10 @@
 //! A network's end of its two [`Port`]s.
 
-use super::port::{Moment, Note, Port};
+use super::port::{AHEAD, Moment, Note, Port};
+use crate::cold::seldom;
 use crate::config::Direction;
 use crate::engine::Network;
+use crate::engine::prefetch::prefetch_beyond;
 use crate::framing::Framer;
 use crate::packet::Packet;
 use crate::units::{Span, Time};
@@ -17,11 +19,11 @@ pub struct Outlets {
 struct Outlet {
     notes: Vec<Note>,
     framer: Framer,
+    /// The last size of each kind of packet, and that with framing.
+    framed: [(u16, u32); 2],
     /// The pipe that holds the port's packets, and how long after crossing they leave it.
     pipe: usize,
     lag: Span,
-    /// The packets in that pipe that have no time yet.
-    undated: usize,
 }
 
 impl Default for Outlets {
@@ -48,12 +50,6 @@ impl Network {
         self.outlets.yielded_at = now;
     }
 
-    /// Whether it has packets with the [`SharedMedia`](super::SharedMedia).
-    #[inline]
-    pub fn awaits_shared_media(&self) -> bool {
-        self.outlets.by_direction.iter().any(|outlet| outlet.undated > 0)
-    }
-
     /// Takes a packet that `arrives` at a port then.
     #[inline(always)]
     pub(in crate::engine) fn let_out(
@@ -66,15 +62,19 @@ impl Network {
         let Outlets { by_direction, yielded_at } = &mut self.outlets;
         let outlet = &mut by_direction[direction as usize];
         let pipe = &mut self.pipes[outlet.pipe];
-        write(pipe.vacant());
-        pipe.commit_undated();
-        outlet.undated += 1;
+        write(&mut pipe.vacant().packet);
+        pipe.commit();
         // What goes down arrives later than now.
         let is_after_medium = *yielded_at == arrives;
         *yielded_at = if is_after_medium { Time::NEVER } else { *yielded_at };
-        let (moment, wire_bytes) =
-            (Moment::new(arrives, is_after_medium), outlet.framer.wire_bytes(size.into()));
+        let framed = &mut outlet.framed[usize::from(is_ack)];
+        if framed.0 != size {
+            seldom();
+            *framed = (size, outlet.framer.wire_bytes(size.into()));
+        }
+        let (moment, wire_bytes) = (Moment::new(arrives, is_after_medium), framed.1);
         outlet.notes.push(Note { moment, wire_bytes, is_ack });
+        outlet.notes.last().inspect(|last| prefetch_beyond(*last, AHEAD));
     }
 
     /// Dates the packets that have crossed, hands over those dropped, and borrows the port's notes.
@@ -86,9 +86,9 @@ impl Network {
     ) {
         let outlet = &mut self.outlets.by_direction[direction as usize];
         let pipe = &mut self.pipes[outlet.pipe];
-        outlet.undated -= pipe.remove(port.dropped(), dropped);
-        let due = pipe.date(outlet.undated, port.crossed().map(|time| time + outlet.lag));
-        outlet.undated -= port.crossed().len();
+        pipe.remove(port.dropped(), dropped);
+        let due = pipe.date(port.undated(), port.crossed().map(|time| time + outlet.lag));
+        pipe.prefetch(4);
         self.pipe_events.update(outlet.pipe, due);
         port.forget_told();
         outlet.notes = std::mem::take(&mut port.notes);

@@ -3,10 +3,16 @@
 //! It hears of arrivals ahead of the medium's clock, and admits them when the medium next looks.
 
 use crate::buffer::{Backlog, Limit};
+use crate::cold::seldom;
+use crate::engine::prefetch::prefetch_beyond;
 use crate::engine::{Counts, DropCause, LinkId, Reading, Usage};
 use crate::framing::Framer;
 use crate::settings::Line;
 use crate::units::Time;
+
+/// How many places ahead notes are fetched: the medium comes to too many ports in turn for the
+/// processor to follow.
+pub const AHEAD: usize = 6;
 
 /// A time, and a side of the medium's own events at that time.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -106,30 +112,35 @@ impl Port {
 
     #[inline(always)]
     pub fn admit_before(&mut self, moment: Moment) {
-        while self.next_arrival() < moment {
-            self.admit();
+        if self.next_arrival() < moment {
+            self.admit(|note| note.moment < moment);
         }
     }
 
-    /// Queues the next arrival, or drops it.
+    /// Queues the next arrival or drops it, and so those after it while they `have_come`.
     #[inline(always)]
-    pub fn admit(&mut self) {
-        let note = self.notes[self.next];
-        if self.limit.admits(self.backlog(), note.wire_bytes) {
-            self.notes[self.tail] = note;
-            self.tail += 1;
-            self.wire_bytes += u64::from(note.wire_bytes);
-            self.usage.queue_max = self.usage.queue_max.max(self.backlog().packets);
-        } else {
-            self.note_drop(note.moment.time());
+    pub fn admit(&mut self, have_come: impl Fn(&Note) -> bool) {
+        let (mut backlog, mut next, notes) = (self.backlog(), self.next, &mut self.notes[..]);
+        loop {
+            let note = notes[next];
+            prefetch_beyond(&notes[next], AHEAD);
+            if self.limit.admits(backlog, note.wire_bytes) {
+                notes[self.head + backlog.packets as usize] = note;
+                backlog.packets += 1;
+                backlog.wire_bytes += u64::from(note.wire_bytes);
+            } else {
+                seldom();
+                self.counts.discard(DropCause::Overflow);
+                self.dropped.push((next, note.moment.time()));
+            }
+            next += 1;
+            if !notes.get(next).is_some_and(&have_come) {
+                break;
+            }
         }
-        self.next += 1;
-    }
-
-    #[cold]
-    fn note_drop(&mut self, time: Time) {
-        self.counts.discard(DropCause::Overflow);
-        self.dropped.push((self.next, time));
+        (self.tail, self.next) = (self.head + backlog.packets as usize, next);
+        self.wire_bytes = backlog.wire_bytes;
+        self.usage.queue_max = self.usage.queue_max.max(backlog.packets);
     }
 
     /// As [`Ports::take`](crate::medium::Ports::take).
@@ -138,7 +149,8 @@ impl Port {
         if self.head == self.tail {
             return None;
         }
-        let note = self.notes[self.head];
+        let note = &self.notes[self.head];
+        prefetch_beyond(note, AHEAD);
         (self.head, self.is_sending) = (self.head + 1, true);
         self.wire_bytes -= u64::from(note.wire_bytes);
         let kind = &mut self.usage.kinds[usize::from(note.is_ack)];
@@ -164,6 +176,11 @@ impl Port {
     pub fn crossed(&self) -> impl ExactSizeIterator<Item = Time> {
         let crossed = &self.notes[self.untold..self.head - usize::from(self.is_sending)];
         crossed.iter().map(|note| note.moment.time())
+    }
+
+    /// The packets in the network's pipe that have no time yet, once those dropped are out.
+    pub fn undated(&self) -> usize {
+        self.notes.len() - self.untold - (self.next - self.tail)
     }
 
     pub fn forget_told(&mut self) {

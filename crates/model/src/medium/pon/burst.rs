@@ -59,13 +59,15 @@ impl Packer {
     /// The first time from `now` on at which a fragment can start in `burst`, if there is one.
     #[inline]
     pub fn opening(&self, burst: &mut Burst, now: Time) -> Option<Time> {
-        if now > self.time_of(burst, burst.spent) {
+        let mut opening = self.time_of(burst, burst.spent);
+        if now > opening {
             if now >= self.end_of(burst) {
                 return None;
             }
             burst.spent = burst.grant.min(self.rate.bytes_in(now - burst.start) as u32 + 1);
+            opening = self.time_of(burst, burst.spent);
         }
-        self.has_room(burst).then(|| self.time_of(burst, burst.spent))
+        self.has_room(burst).then_some(opening)
     }
 
     /// Puts as much of `frame` into `burst` as fits. Gives the time of its last byte if all does.

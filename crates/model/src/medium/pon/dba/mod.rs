@@ -76,8 +76,14 @@ pub trait Algorithm: Send {
 impl Request {
     /// The most that it can use in this period.
     pub fn wanted(&self) -> f64 {
-        self.demand.min(self.maximum)
+        lesser(self.demand, self.maximum)
     }
+}
+
+/// `f64::min`, without its care for NaN.
+#[inline]
+fn lesser(one: f64, other: f64) -> f64 {
+    if one < other { one } else { other }
 }
 
 pub fn algorithm_names() -> impl Iterator<Item = &'static str> {
@@ -116,7 +122,7 @@ pub fn share(
         for (request, grant) in requests.iter().zip(grants.iter_mut()) {
             if *grant < request.wanted() {
                 let offered = *grant + per_weight * weight(request);
-                *grant = offered.min(request.wanted());
+                *grant = lesser(offered, request.wanted());
                 room += offered - *grant;
             }
         }

@@ -18,6 +18,7 @@ pub struct Olt {
     /// Bytes of the next period that are already promised.
     promised: f64,
     onts: Vec<Ont>,
+    has_tconts: bool,
     accounts: Vec<Account>,
     /// Each port's contract, and the ONT that it is in.
     contracts: Vec<(Request, usize)>,
@@ -34,6 +35,7 @@ struct Ont {
     /// The subscriber's `rate`, in bytes a period.
     maximum: f64,
     has_fixed_bandwidth: bool,
+    is_active: bool,
 }
 
 /// Backlogs are kept as the running total of grants that would clear them, so that bytes which
@@ -69,6 +71,7 @@ impl Olt {
                 ports: first..contracts.len(),
                 maximum: bytes(subscriber.up.rate),
                 has_fixed_bandwidth: contracts[first..].iter().any(|it| it.0.fixed > 0.0),
+                is_active: true,
             });
         }
         Self {
@@ -79,6 +82,7 @@ impl Olt {
             promised: 0.0,
             active: (0..onts.len()).collect(),
             onts,
+            has_tconts: subscribers.iter().any(|one| !one.tconts.is_empty()),
             accounts: contracts.iter().map(|_| Account::default()).collect(),
             contracts,
             ports: Vec::new(),
@@ -99,8 +103,8 @@ impl Olt {
 
     fn activate(&mut self, port: usize) {
         let ont = self.contracts[port].1;
-        if let Err(place) = self.active.binary_search(&ont) {
-            self.active.insert(place, ont);
+        if !std::mem::replace(&mut self.onts[ont].is_active, true) {
+            self.active.insert(self.active.partition_point(|&other| other < ont), ont);
         }
     }
 
@@ -110,9 +114,7 @@ impl Olt {
         let reported = backlog.next_multiple_of(self.standard.report_unit.into());
         let needed = account.granted - u64::from(account.grant) + reported;
         account.reports.push_back((now + self.request_loop, needed));
-        if account.reports.len() == 1 {
-            self.activate(port);
-        }
+        self.activate(port);
     }
 
     /// A burst ended inside a frame. The header of its next piece is no part of the T-CONT's
@@ -137,7 +139,8 @@ impl Olt {
         self.read_reports(start);
         self.shares.resize(self.requests.len(), 0.0);
         // An ONT's T-CONTs share its maximum by the same rules as the PON's capacity.
-        for (ont, own) in places(&self.onts, &self.active).filter(|it| it.1.len() > 1) {
+        let dividing = if self.has_tconts { &self.active[..] } else { &[] };
+        for (ont, own) in places(&self.onts, dividing).filter(|it| it.1.len() > 1) {
             let (requests, most) = (&mut self.requests[own.clone()], &mut self.shares[own]);
             Reference.allocate(ont.maximum, requests, most);
             requests.iter_mut().zip(most).for_each(|(one, most)| one.demand = most.min(one.demand));
@@ -148,7 +151,7 @@ impl Olt {
         for (share, request) in self.shares.iter_mut().zip(&self.requests) {
             *share = share.max(0.0).min(request.maximum);
         }
-        for (ont, own) in places(&self.onts, &self.active) {
+        for (ont, own) in places(&self.onts, dividing) {
             scale_to_fit(&mut self.shares[own], ont.maximum);
         }
         scale_to_fit(&mut self.shares, room);
@@ -163,8 +166,9 @@ impl Olt {
             is_owed || account.grant > 0 || !account.reports.is_empty()
         };
         self.active.retain(|&ont| {
-            let Ont { ports, has_fixed_bandwidth, .. } = &self.onts[ont];
-            *has_fixed_bandwidth || self.accounts[ports.clone()].iter().any(is_due)
+            let Ont { ports, has_fixed_bandwidth, is_active, .. } = &mut self.onts[ont];
+            *is_active = *has_fixed_bandwidth || self.accounts[ports.clone()].iter().any(is_due);
+            *is_active
         });
         self.ports.clear();
         self.requests.clear();

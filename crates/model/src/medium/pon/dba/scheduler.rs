@@ -75,6 +75,7 @@ impl Dba {
         }
     }
 
+    #[inline(never)]
     fn begin_period(&mut self, start: Time) {
         self.olt.plan(start);
         (self.period_start, self.next_period) = (start, start + self.period);
@@ -96,7 +97,7 @@ impl Dba {
     }
 
     /// A port without a grant has its empty burst laid out only when it needs it.
-    #[inline]
+    #[inline(always)]
     fn burst_start(&mut self, port: usize) -> Time {
         let lane = &mut self.lanes[port];
         if lane.burst_period_end != self.next_period {
@@ -109,6 +110,7 @@ impl Dba {
     }
 
     /// Uses what is left of the port's burst. Gives its next step, and when.
+    #[inline(always)]
     fn send(&mut self, now: Time, port: usize, ports: &mut dyn Ports) -> (Step, Time) {
         let lane = &mut self.lanes[port];
         match self.packer.opening(&mut lane.burst, now) {
@@ -136,7 +138,7 @@ impl Dba {
         if backlog == 0 { (Step::Idle, Time::NEVER) } else { self.send(now, port, ports) }
     }
 
-    #[inline]
+    #[inline(always)]
     fn schedule(&mut self, port: usize, (step, time): (Step, Time)) {
         self.lanes[port].next = step;
         self.turns.set(port, time);

@@ -24,7 +24,7 @@ impl Turns {
         (self.times[self.first], self.first)
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn set(&mut self, port: usize, time: Time) {
         let (mut word, bit) = (port / 64, 1 << (port % 64));
         self.times[port] = time;

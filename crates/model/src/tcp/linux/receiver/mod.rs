@@ -182,7 +182,7 @@ impl Receiver {
     }
 
     /// Says whether an ACK is due. While data lies unread the window cannot move, and it waits.
-    #[inline]
+    #[inline(always)]
     fn on_order(&mut self, now: Time, pushed: bool) -> bool {
         let is_due = self.stream.next() - self.acknowledged > self.unacknowledged_limit
             || self.heeds_push && pushed;

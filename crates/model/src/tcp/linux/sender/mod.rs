@@ -329,6 +329,12 @@ impl Sender {
         self.timer.deadline().min(self.pacer.deadline)
     }
 
+    #[inline]
+    pub fn outlying(&self) -> [Option<&dyn std::fmt::Debug>; 3] {
+        let [oldest, newest] = self.board.ends();
+        [oldest, newest, self.controller.as_deref().map(|it| it as _)]
+    }
+
     pub fn write(&mut self, now: Time, bytes: Bytes) {
         if self.stream.is_closed() || bytes.0 == 0 {
             return;

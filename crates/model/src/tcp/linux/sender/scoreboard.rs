@@ -132,6 +132,12 @@ impl Scoreboard {
         self.segments.front().map(|segment| segment.sent_at)
     }
 
+    /// See [`Sender::outlying`](crate::tcp::Sender::outlying).
+    #[inline]
+    pub fn ends(&self) -> [Option<&dyn std::fmt::Debug>; 2] {
+        [self.segments.front(), self.segments.back()].map(|end| end.map(|it| it as _))
+    }
+
     #[inline]
     fn get(&mut self, number: u64) -> Option<&mut Segment> {
         self.segments.get_mut(number.wrapping_sub(self.first) as usize)

@@ -70,7 +70,7 @@ impl SendBuffer {
     }
 
     /// Frees what was delivered, and says whether the application wrote more.
-    #[inline]
+    #[inline(always)]
     pub fn refill(&mut self, now: Time, unacked: u64, bursts_delivered: u32, cwnd: u32) -> bool {
         self.bursts -= u64::from(bursts_delivered);
         if let Some(segments) = self.fixed {
@@ -93,6 +93,7 @@ impl SendBuffer {
 
     /// Any room at all is enough to begin another block. A writer that runs out of room also takes
     /// what ACKs free while it is still copying.
+    #[inline(never)]
     fn write(&mut self, now: Time, room: u64) {
         let block = (u64::from(MAX_BURST_BYTES) / self.mss).max(1);
         let fits = room.div_ceil(block * self.mss + BURST_OVERHEAD) * block;

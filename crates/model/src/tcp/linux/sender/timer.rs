@@ -88,7 +88,7 @@ impl Timer {
     }
 
     /// Linux puts the floor under the margin, where RFC 6298 puts it under the sum.
-    #[inline]
+    #[inline(always)]
     pub fn on_sample(&mut self, rtt: &Rtt, board: &Scoreboard) {
         self.margin.this_round = self.margin.this_round.max(rtt.variation * 4);
         if board.unacked() > self.margin.round_end {
@@ -138,7 +138,7 @@ impl Clock {
 
 impl Sender {
     /// After an ACK that advanced (RFC 6298 §5.2 and §5.3).
-    #[inline]
+    #[inline(always)]
     pub(super) fn restart_timer(&mut self, now: Time) {
         if self.board.outstanding() == 0 {
             self.timer.expiry = Time::NEVER;
@@ -159,7 +159,7 @@ impl Sender {
     }
 
     /// RFC 8985 §7.2.
-    #[inline]
+    #[inline(always)]
     fn schedule_probe(&mut self, now: Time, latest: Time) {
         if self.may_probe() {
             // A lone segment's ACK may be delayed.
