@@ -81,17 +81,20 @@ impl BurstTrain {
         ports.backlog(port).wire_bytes + self.held_bytes(port)
     }
 
+    #[inline(always)]
     pub fn deadline(&self) -> Time {
         self.due
     }
 
     /// Goes on with a burst at once, which saves an event for each frame.
+    #[inline(always)]
     pub fn wake(&mut self, now: Time, port: usize, ports: &mut dyn Ports) {
         if self.phase == Phase::BetweenFrames && self.bursts[0].port == port {
             self.send_next(now, ports);
         }
     }
 
+    #[inline(always)]
     pub fn poll(&mut self, now: Time, ports: &mut dyn Ports) -> Progress {
         let port = self.bursts[0].port;
         match self.phase {
@@ -111,6 +114,7 @@ impl BurstTrain {
         Progress::Ended(ended)
     }
 
+    #[inline(always)]
     fn send_next(&mut self, now: Time, ports: &mut dyn Ports) -> bool {
         let burst = &mut self.bursts[0];
         let (frame, room) = (&mut self.frames[burst.port], burst.granted - burst.sent);

@@ -89,6 +89,11 @@ impl Scheduler for FairQueue {
         Wakes::FirstInAnyOrder
     }
 
+    fn as_any(&mut self) -> Option<&mut dyn std::any::Any> {
+        Some(self)
+    }
+
+    #[inline(always)]
     fn wake(&mut self, now: Time, port: usize, ports: &mut dyn Ports) {
         let state = &mut self.ports[port];
         if state.wire_bytes.is_some() {
@@ -106,6 +111,7 @@ impl Scheduler for FairQueue {
     }
 
     // A frame's start needs no event: whatever arrives after it cannot come before it.
+    #[inline(always)]
     fn deadline(&self) -> Time {
         match (self.ready.first(), self.paced.peek()) {
             (Some(next), _) => self.free_at + self.ports[next.owner()].duration,
@@ -114,6 +120,7 @@ impl Scheduler for FairQueue {
         }
     }
 
+    #[inline(always)]
     fn poll(&mut self, now: Time, _: &mut dyn Ports) -> Option<Crossed> {
         let port;
         (self.virtual_now, port) = match self.ready.pop() {

@@ -30,6 +30,7 @@ mod wifi;
 pub use constant::ConstantRate;
 pub use grants::Grants;
 pub use scheduler::{Crossed, Ports, Scheduler, Wakes};
+pub(crate) use {docsis::Cmts, fair_queue::FairQueue};
 
 use std::fmt::Debug;
 use std::sync::Arc;

@@ -1,5 +1,7 @@
 //! A medium at work: it takes frames from the queues that feed it, and says when each has crossed.
 
+use std::any::Any;
+
 use crate::buffer::Backlog;
 use crate::units::Time;
 
@@ -41,6 +43,12 @@ pub trait Scheduler: Send {
     /// The engine is quicker where it need not tell of every arrival.
     fn wakes(&self) -> Wakes {
         Wakes::All
+    }
+
+    /// Itself, if the engine has a loop of its own for this type.
+    #[doc(hidden)]
+    fn as_any(&mut self) -> Option<&mut dyn Any> {
+        None
     }
 
     fn deadline(&self) -> Time;

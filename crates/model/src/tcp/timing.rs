@@ -62,6 +62,12 @@ fn between([least, most]: [Span; 2], share: f64) -> Span {
     Span(least.0 + u64::from(((most - least).0 as f64 * share) as u32))
 }
 
+#[cold]
+fn next_pause(now: Time, random: &mut Random) -> [Time; 2] {
+    let start = now + BETWEEN_PAUSES.scaled(random.exponential(1.0));
+    [start, start + between(PAUSE, random.uniform())]
+}
+
 pub fn mean_turn() -> Span {
     between(TURN, 0.5)
 }
@@ -98,17 +104,16 @@ impl Timing {
     }
 
     /// Sets the turn for what arrives now.
-    #[inline]
+    #[inline(always)]
     pub fn begin_turn(&mut self, now: Time) {
         let Some(random) = &mut self.random else { return self.departure = now };
-        let (moderated, woken) =
-            (self.turn + self.next.spacing(), now + self.next.waking_after(now - self.turn));
-        self.turn = if now < moderated { moderated } else { woken };
+        let moderated = self.turn + self.next.spacing();
+        self.turn =
+            if now < moderated { moderated } else { now + self.next.waking_after(now - self.turn) };
         let departure = self.turn + between(SENDER_RESPONSE, random.uniform());
         self.departure = self.departure.max(departure);
         if now >= self.pause[1] {
-            let start = now + BETWEEN_PAUSES.scaled(random.exponential(1.0));
-            self.pause = [start, start + between(PAUSE, random.uniform())];
+            self.pause = next_pause(now, random);
         }
         self.next = Turn(random.uniform());
     }

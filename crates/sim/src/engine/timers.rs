@@ -4,6 +4,7 @@
 //! back to a distant one. So those that are due soon wait in a short list, and the event queue holds
 //! only a time before which each of the others is not due.
 
+use linelab_model::cold::out_of_line;
 use linelab_model::event_queue::{Event, EventQueue};
 use linelab_model::units::{Span, Time};
 
@@ -90,10 +91,16 @@ impl Timers {
         self.find_first();
     }
 
-    /// The same, out of the event loop's way.
+    /// The same, for a time before the one that it has.
     #[inline(never)]
     pub fn bring_forward(&mut self, now: Time, slot: usize, due: Time) {
-        self.set_lazily(now, slot, due);
+        let timer = &mut self.slots[slot];
+        if timer.is_soon || due >= now + SOON || !self.soon.has_room() {
+            return out_of_line(|| self.set_lazily(now, slot, due));
+        }
+        (timer.due, timer.is_soon) = (due, true);
+        self.soon.insert(Event::new(due, slot));
+        self.first = self.first.min(Event::new(due, slot));
     }
 
     #[inline(never)]
@@ -172,6 +179,7 @@ mod tests {
             let due = now + [Span::micros(200), SOON, Span::MAX][below(3)] * below(6) as u64;
             match below(4) {
                 0 => timers.set(slot, due),
+                1 if due <= expected.get(slot) => timers.bring_forward(now, slot, due),
                 _ => timers.set_lazily(now, slot, due),
             }
             expected.set(slot, due);

@@ -6,15 +6,13 @@ use super::Unsure;
 use super::port::{Moment, Note, Port};
 use crate::buffer::Backlog;
 use crate::event_queue::EventQueue;
-use crate::medium::{Ports, Scheduler, Wakes};
+use crate::medium::pon::dba::Dba;
+use crate::medium::{Cmts, FairQueue, Ports, Scheduler, Wakes};
 use crate::units::{Span, Time};
 
 pub struct Channel {
     scheduler: Box<dyn Scheduler>,
     queues: Queues,
-    heeds_ties: bool,
-    /// When the scheduler was last woken by an arrival, and for which port.
-    woken: (Time, usize),
 }
 
 struct Queues {
@@ -24,6 +22,9 @@ struct Queues {
     horizon: Moment,
     /// Each port's [`Port::wakes_at`].
     wakes: EventQueue,
+    heeds_ties: bool,
+    /// When the scheduler was last woken by an arrival, and for which port.
+    woken: (Time, usize),
 }
 
 impl Channel {
@@ -36,9 +37,9 @@ impl Channel {
                 ports: Vec::with_capacity(ports),
                 horizon: Moment(0),
                 wakes: EventQueue::new(ports),
+                heeds_ties: wakes == Wakes::First,
+                woken: (Time::NEVER, 0),
             },
-            heeds_ties: wakes == Wakes::First,
-            woken: (Time::NEVER, 0),
         })
     }
 
@@ -64,37 +65,55 @@ impl Channel {
     }
 
     pub fn run(&mut self, until: Time) -> Result<(), Unsure> {
-        let Self { scheduler, queues, heeds_ties, woken } = self;
-        let end = until + Span(1);
-        loop {
-            let (due, (Time(arrival), port)) =
-                (scheduler.deadline().min(end), queues.wakes.first());
-            if Moment(arrival) < Moment::new(due, due < end) {
-                let now = Moment(arrival).time();
-                if *heeds_ties && woken.0 == now && woken.1 != port {
-                    return Err(Unsure);
-                }
-                (*woken, queues.horizon) = ((now, port), Moment::new(now, false));
-                queues.ports[port].get_mut().admit(|_| false);
-                scheduler.wake(now, port, queues);
-                queues.watch(port);
-            } else if due < end {
-                queues.horizon = Moment::new(due, true);
-                let Some(crossed) = scheduler.poll(due, queues) else { continue };
-                let port = queues.ports[crossed.port].get_mut();
-                port.finish(due, crossed.used_bytes);
-                if port.backlog().packets > 0 {
-                    scheduler.wake(due, crossed.port, queues);
-                }
-            } else {
-                queues.horizon = Moment::new(end, false);
-                return Ok(());
+        let Self { scheduler, queues } = self;
+        // A loop that knows the scheduler's type has its calls inlined.
+        if let Some(any) = scheduler.as_any() {
+            if let Some(fair_queue) = any.downcast_mut::<FairQueue>() {
+                return queues.run(fair_queue, until);
+            } else if let Some(dba) = any.downcast_mut::<Dba>() {
+                return queues.run(dba, until);
+            } else if let Some(cmts) = any.downcast_mut::<Cmts>() {
+                return queues.run(cmts, until);
             }
         }
+        queues.run(scheduler.as_mut(), until)
     }
 }
 
 impl Queues {
+    #[inline(never)]
+    fn run(
+        &mut self,
+        scheduler: &mut (impl Scheduler + ?Sized),
+        until: Time,
+    ) -> Result<(), Unsure> {
+        let end = until + Span(1);
+        loop {
+            let (due, (Time(arrival), port)) = (scheduler.deadline().min(end), self.wakes.first());
+            if Moment(arrival) < Moment::new(due, due < end) {
+                let now = Moment(arrival).time();
+                if self.heeds_ties && self.woken.0 == now && self.woken.1 != port {
+                    return Err(Unsure);
+                }
+                (self.woken, self.horizon) = ((now, port), Moment::new(now, false));
+                self.ports[port].get_mut().admit(|_| false);
+                scheduler.wake(now, port, self);
+                self.watch(port);
+            } else if due < end {
+                self.horizon = Moment::new(due, true);
+                let Some(crossed) = scheduler.poll(due, self) else { continue };
+                let port = self.ports[crossed.port].get_mut();
+                port.finish(due, crossed.used_bytes);
+                if port.backlog().packets > 0 {
+                    scheduler.wake(due, crossed.port, self);
+                }
+            } else {
+                self.horizon = Moment::new(end, false);
+                return Ok(());
+            }
+        }
+    }
+
     #[inline(never)]
     fn watch(&mut self, port: usize) {
         self.wakes.update(port, Time(self.ports[port].get_mut().wakes_at().0));
@@ -102,12 +121,14 @@ impl Queues {
 }
 
 impl Ports for Queues {
+    #[inline(always)]
     fn backlog(&self, port: usize) -> Backlog {
         let mut port = self.ports[port].borrow_mut();
         port.admit_before(self.horizon);
         port.backlog()
     }
 
+    #[inline(always)]
     fn take(&mut self, now: Time, index: usize) -> Option<u32> {
         let port = self.ports[index].get_mut();
         port.admit_before(self.horizon);

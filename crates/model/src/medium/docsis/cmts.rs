@@ -158,6 +158,11 @@ impl Scheduler for Cmts {
         Wakes::First
     }
 
+    fn as_any(&mut self) -> Option<&mut dyn std::any::Any> {
+        Some(self)
+    }
+
+    #[inline(always)]
     fn wake(&mut self, now: Time, port: usize, ports: &mut dyn Ports) {
         self.train.wake(now, port, ports);
         if self.proactive_bytes > 0 {
@@ -168,11 +173,13 @@ impl Scheduler for Cmts {
         }
     }
 
+    #[inline(always)]
     fn deadline(&self) -> Time {
         let contention = self.contentions.peek().map_or(Time::NEVER, |next| next.0.0);
         self.train.deadline().min(self.next_map).min(contention)
     }
 
+    #[inline(always)]
     fn poll(&mut self, now: Time, ports: &mut dyn Ports) -> Option<Crossed> {
         if self.train.deadline() == now {
             match self.train.poll(now, ports) {

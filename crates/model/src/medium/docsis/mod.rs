@@ -2,6 +2,8 @@
 
 mod cmts;
 
+pub(crate) use cmts::Cmts;
+
 use schemars::JsonSchema;
 use serde::Deserialize;
 
@@ -100,7 +102,7 @@ struct Upstream {
 
 impl Medium for Upstream {
     fn scheduler(&self, group: ServiceGroup) -> Option<Box<dyn Scheduler>> {
-        Some(Box::new(cmts::Cmts::new(self, group)))
+        Some(Box::new(Cmts::new(self, group)))
     }
 
     /// The proactive grants of a modem that has no flows go to waste.

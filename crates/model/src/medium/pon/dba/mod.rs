@@ -11,7 +11,7 @@ mod reference;
 mod scheduler;
 mod turns;
 
-pub(in crate::medium) use scheduler::Dba;
+pub(crate) use scheduler::Dba;
 
 use crate::settings::Surplus;
 

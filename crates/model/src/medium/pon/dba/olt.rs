@@ -109,6 +109,7 @@ impl Olt {
     }
 
     /// A report leads its burst, so `backlog` includes what that burst will carry.
+    #[inline(always)]
     pub fn handle_report(&mut self, now: Time, port: usize, backlog: u64) {
         let account = &mut self.accounts[port];
         let reported = backlog.next_multiple_of(self.standard.report_unit.into());
@@ -119,6 +120,7 @@ impl Olt {
 
     /// A burst ended inside a frame. The header of its next piece is no part of the T-CONT's
     /// rate, so it comes out of the shared capacity.
+    #[inline(always)]
     pub fn handle_cut(&mut self, port: usize) {
         let (account, header) = (&mut self.accounts[port], self.standard.fragment_header);
         account.granted -= u64::from(header);

@@ -131,6 +131,7 @@ impl Dba {
         }
     }
 
+    #[inline(always)]
     fn report(&mut self, now: Time, port: usize, ports: &mut dyn Ports) -> (Step, Time) {
         let under_way = self.lanes[port].frame.map_or(0, |(frame, _)| frame.bytes_left);
         let backlog = ports.backlog(port).wire_bytes + u64::from(under_way);
@@ -153,6 +154,11 @@ impl Scheduler for Dba {
         Wakes::FirstInAnyOrder
     }
 
+    fn as_any(&mut self) -> Option<&mut dyn std::any::Any> {
+        Some(self)
+    }
+
+    #[inline(always)]
     fn wake(&mut self, now: Time, port: usize, ports: &mut dyn Ports) {
         if self.lanes[port].next != Step::Idle {
             return;
@@ -165,10 +171,12 @@ impl Scheduler for Dba {
         self.schedule(port, next);
     }
 
+    #[inline(always)]
     fn deadline(&self) -> Time {
         self.turns.first().0.min(self.next_period)
     }
 
+    #[inline(always)]
     fn poll(&mut self, now: Time, ports: &mut dyn Ports) -> Option<Crossed> {
         let (time, port) = self.turns.first();
         if time > now {

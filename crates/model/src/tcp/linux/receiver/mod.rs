@@ -5,12 +5,15 @@ mod marks;
 mod run;
 mod sack;
 
+use std::hint::select_unpredictable;
+
 use autotune::Autotuning;
 use marks::MarkCounter;
 use run::Run;
 use sack::SackBlocks;
 
 use super::Timestamps;
+use crate::cold::out_of_line;
 use crate::packet::{Ecn, Flags, Packet};
 use crate::random::Random;
 use crate::tcp::reassembly::{Arrival, Reassembly};
@@ -114,6 +117,7 @@ impl Receiver {
         }
     }
 
+    #[inline(always)]
     pub fn handle_segment(&mut self, now: Time, segment: &Packet) {
         let payload = segment.payload();
         let start = wire::offset_of(segment.seq, self.stream.next());
@@ -122,10 +126,13 @@ impl Receiver {
         // A duplicate must be reported by itself (RFC 2883 §4).
         let joins = |run: &Run| run.goes_on_with(start, segment) && !self.stream.holds(start);
         if !same_turn {
-            self.end_turn();
+            // The timer has usually ended the last turn.
+            if self.is_in_turn() {
+                out_of_line(|| self.end_turn());
+            }
             self.timing.begin_turn(now);
         } else if !self.run.as_ref().is_none_or(joins) {
-            self.end_run();
+            out_of_line(|| self.end_run());
         }
         if (payload == 0 || self.highest == 0) && !self.open(now, segment) {
             return;
@@ -150,7 +157,7 @@ impl Receiver {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     fn end_turn(&mut self) {
         self.end_run();
         if self.awaits_read {
@@ -158,7 +165,7 @@ impl Receiver {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     fn end_run(&mut self) {
         if let Some(run) = self.run.take() {
             self.answer(run);
@@ -243,9 +250,8 @@ impl Receiver {
     #[inline]
     fn read_timestamps(&mut self, now: Time, segment: &Packet, start: u64) {
         let [value, echo] = segment.timestamps;
-        if start <= self.acknowledged {
-            self.timestamps.recent = value;
-        }
+        let is_next = start <= self.acknowledged;
+        self.timestamps.recent = select_unpredictable(is_next, value, self.timestamps.recent);
         if echo != self.last_echo {
             self.last_echo = echo;
             self.window.on_rtt_sample(Timestamps::ticks_since(now, echo));
@@ -327,11 +333,16 @@ impl Receiver {
         }
         self.end_turn();
         if now >= self.deadline {
-            if !self.timing.is_same_turn(now) {
-                self.timing.begin_turn(now);
-            }
-            self.acknowledge(now);
+            self.on_deadline(now);
         }
+    }
+
+    #[inline(never)]
+    fn on_deadline(&mut self, now: Time) {
+        if !self.timing.is_same_turn(now) {
+            self.timing.begin_turn(now);
+        }
+        self.acknowledge(now);
     }
 
     #[inline(always)]
@@ -369,9 +380,13 @@ impl Receiver {
     }
 
     #[inline]
+    fn is_in_turn(&self) -> bool {
+        self.run.is_some() || self.awaits_read
+    }
+
+    #[inline]
     pub fn deadline(&self) -> Time {
-        let is_in_turn = self.run.is_some() || self.awaits_read;
-        let turn_ends = if is_in_turn { self.timing.departure() } else { Time::NEVER };
+        let turn_ends = if self.is_in_turn() { self.timing.departure() } else { Time::NEVER };
         self.deadline.min(self.timing.deadline()).min(turn_ends)
     }
 

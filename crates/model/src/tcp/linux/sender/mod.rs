@@ -150,6 +150,7 @@ impl Sender {
         self.stream.segments_in(unacked, bytes.max(0) as u32)
     }
 
+    #[inline(always)]
     pub fn handle_segment(&mut self, now: Time, segment: &Packet) {
         self.blocked = false;
         if segment.flags.any(Flags::SYN.with(Flags::TOO_BIG)) {

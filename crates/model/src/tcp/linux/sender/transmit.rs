@@ -18,10 +18,16 @@ impl Sender {
             if self.burst.segments == 0 {
                 return;
             }
-            send(self.burst.cut(self.mss));
+            while self.burst.segments > 0 {
+                send(self.burst.cut(self.mss));
+            }
+            if self.blocked {
+                return;
+            }
         }
     }
 
+    #[inline(always)]
     fn plan_burst(&mut self, now: Time) {
         if self.phase != Phase::Established {
             return self.plan_handshake(now);
