@@ -3,7 +3,7 @@
 use linelab_model::application::Session;
 use linelab_model::config::Direction;
 use linelab_model::dscp::ServiceClass;
-use linelab_model::engine::{FlowRoutes, Network, Watcher};
+use linelab_model::engine::{Carrier, FlowRoutes, Watcher};
 use linelab_model::packet::{Flags, FlowId, Packet};
 use linelab_model::tcp::{Receiver, Sender};
 use linelab_model::units::{Bytes, Time};
@@ -29,14 +29,14 @@ impl Address {
         now: Time,
         way: Direction,
         packet: Packet,
-        network: &mut Network,
+        network: &mut impl Carrier,
         watcher: &mut impl Watcher,
     ) {
         let (route, flags) =
             (self.routes.going(way), packet.flags.with(Flags::of_class(self.class)));
         let packet = Packet { flow: self.id, handle: self.slot, route, flags, ..packet };
         watcher.on_sent(now, way, &packet);
-        network.send(now, &packet, watcher);
+        network.send(now, way, &packet, watcher);
     }
 
     /// For an end that hands over its packets one by one.
@@ -45,7 +45,7 @@ impl Address {
         &self,
         now: Time,
         way: Direction,
-        network: &mut Network,
+        network: &mut impl Carrier,
         watcher: &mut impl Watcher,
     ) -> impl FnMut(Packet) {
         std::convert::identity(
@@ -96,7 +96,7 @@ impl Endpoints {
     pub fn expire_sender(
         &mut self,
         now: Time,
-        network: &mut Network,
+        network: &mut impl Carrier,
         watcher: &mut impl Watcher,
     ) -> Time {
         self.sender.handle_timeout(now);

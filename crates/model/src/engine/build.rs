@@ -85,6 +85,7 @@ impl<'a> Builder<'a> {
             media: Vec::new(),
             links: Vec::new(),
             feeder: 0,
+            lanes: None,
             first_link: 0,
         };
         Self {
@@ -116,7 +117,7 @@ impl<'a> Builder<'a> {
         let topology = self.topology;
         self.shared = Direction::BOTH.map(|way| self.add_medium(topology.shared_medium(way)?));
         let routing = self.route(subscribers, core);
-        self.finish(routing)
+        self.finish(routing, Outlets::default())
     }
 
     /// Adds the subscribers' links, and cuts their paths into legs.
@@ -146,10 +147,11 @@ impl<'a> Builder<'a> {
         routing
     }
 
-    pub fn finish(self, Routing { legs, pipes, .. }: Routing) -> Network {
-        let mut network = self.network;
+    pub fn finish(self, Routing { legs, starts, pipes }: Routing, outlets: Outlets) -> Network {
+        let mut network = Network { outlets, ..self.network };
         network.legs = legs;
         network.pipes = pipes.into_iter().map(|kind| Pipe::new(kind.host)).collect();
+        network.lanes = network.find_lanes(&starts);
         network.fifo_links.shrink_to_fit();
         network.interfaces.shrink_to_fit();
         network.pipe_events = EventQueue::new(network.pipes.len());

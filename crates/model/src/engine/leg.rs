@@ -39,25 +39,37 @@ impl Leg {
         &self,
         (now, sets_out): (Time, Time),
         packet: &Packet,
-        (size, is_ack): (u16, bool),
+        kind: (u16, bool),
         fifo_links: &mut [FifoLink],
         drops: &mut PendingDrops,
         watcher: &mut impl Watcher,
     ) -> Option<Time> {
         let mut time = sets_out + self.delay;
         for &(index, delay) in &self.fifo_links {
-            let fifo_link = &mut fifo_links[index];
-            if !watcher.hears_links()
-                && let Some(crossed) = fifo_link.offer_routine(now, time, size, is_ack)
-            {
-                time = crossed + delay;
-            } else {
-                seldom();
-                time = offer(now, time, packet, (index, fifo_link), drops, watcher)? + delay;
-            }
+            let link = (index, &mut fifo_links[index]);
+            time = cross((now, time), packet, kind, link, drops, watcher)? + delay;
         }
         Some(time)
     }
+}
+
+/// When a packet that `arrives` at a FIFO link then has crossed it, unless it is dropped.
+#[inline(always)]
+pub fn cross(
+    (now, arrives): (Time, Time),
+    packet: &Packet,
+    (size, is_ack): (u16, bool),
+    link: (usize, &mut FifoLink),
+    drops: &mut PendingDrops,
+    watcher: &mut impl Watcher,
+) -> Option<Time> {
+    if !watcher.hears_links()
+        && let Some(crossed) = link.1.offer_routine(now, arrives, size, is_ack)
+    {
+        return Some(crossed);
+    }
+    seldom();
+    offer(now, arrives, packet, link, drops, watcher)
 }
 
 #[inline(never)]

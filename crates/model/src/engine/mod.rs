@@ -7,9 +7,12 @@
 //!   `media`, and from drops that are known before they are due.
 //! - Subscribers that meet only at the core link each get a network of their own: see `partition`.
 //! - So do those that share only their lines' media: see `sharing`.
+//! - Where each direction has only one way, no route is looked up: see `duplex`.
 //! - What the next packets need is fetched early: see [`prefetch`].
 
 mod build;
+mod carrier;
+mod duplex;
 mod fifo;
 mod fifo_link;
 mod interface;
@@ -29,6 +32,8 @@ mod watch;
 
 pub use crate::buffer::DropCause;
 pub use crate::topology::LinkId;
+pub use carrier::Carrier;
+pub use duplex::Duplex;
 pub use fifo::Fifo;
 pub use layout::{FlowRoutes, Layout, Link, Owner};
 pub use meter::{Counts, KindUsage, Reading, Usage};
@@ -79,6 +84,8 @@ pub struct Network {
     first_link: usize,
     /// Where the last packet came from: a pipe, or else an interface numbered on from the pipes.
     feeder: usize,
+    /// By direction, the leg and the pipe of a [`Duplex`].
+    lanes: Option<[(usize, usize); 2]>,
 }
 
 impl Network {

@@ -69,7 +69,7 @@ impl Pipe {
         for (place, due) in times.enumerate() {
             self.slots[first.wrapping_add(place) & mask].due = due;
         }
-        self.slots[self.head].due
+        self.due()
     }
 
     /// Takes out undated packets, by their places before the tail in falling order.
@@ -105,6 +105,11 @@ impl Pipe {
         let slot = &mut self.slots[self.head];
         (*packet, slot.due) = (slot.packet, Time::NEVER);
         self.head = (self.head + 1) & self.mask();
+        self.due()
+    }
+
+    #[inline(always)]
+    pub fn due(&self) -> Time {
         self.slots[self.head].due
     }
 

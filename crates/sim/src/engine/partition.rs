@@ -1,14 +1,14 @@
 //! The event loop, over a network and its hosts: the whole of a scenario, or one subscriber's part.
 
 use linelab_model::config::Direction;
-use linelab_model::engine::{CoreLink, Network, Receipt};
+use linelab_model::engine::{Carrier, CoreLink, Network, Receipt};
 use linelab_model::packet::Packet;
 use linelab_model::units::Time;
 
 use super::prefetch;
 use crate::hosts::Hosts;
 use crate::numbering::is_outside;
-use crate::observer::Taps;
+use crate::observer::{Observer, Taps};
 use crate::statistics::Tally;
 
 /// Why the event loop returned.
@@ -44,54 +44,22 @@ impl Partition {
     }
 
     /// Runs through `until`, and takes what it handles off `events`.
-    #[inline(never)]
+    #[inline]
     pub fn advance<const DETAILED: bool>(
         &mut self,
         until: Time,
         events: &mut u64,
         taps: &mut Taps,
     ) -> Pause {
-        let Self { network, hosts, dropped, .. } = self;
-        let mut observer = taps.observer::<DETAILED>(dropped);
-        let until = until.min(Time(Time::NEVER.0 - 1));
-        let (mut packet, mut left) = (Packet::default(), *events);
-        let pause = loop {
-            let (packet_due, timer_due) = (network.deadline(), hosts.timers.deadline());
-            let mut begin = |now: Time| {
-                if now > until {
-                    self.now = self.now.max(until);
-                    return Err(Pause::Reached);
-                }
-                debug_assert!(now >= self.now, "time runs forwards");
-                left = left.checked_sub(1).ok_or(Pause::Spent)?;
-                self.now = now;
-                Ok(now)
-            };
-            let finished = if packet_due <= timer_due {
-                let now = match begin(packet_due) {
-                    Ok(now) => now,
-                    Err(pause) => break pause,
-                };
-                let Some(direction) = network.poll(&mut packet, &mut observer) else { continue };
-                if DETAILED && is_outside(packet.flow) {
-                    break Pause::Outside(direction, packet);
-                }
-                prefetch::upcoming_connections(network, hosts);
-                hosts.handle_packet(now, direction, &packet, network, &mut observer)
-            } else {
-                let now = match begin(timer_due) {
-                    Ok(now) => now,
-                    Err(pause) => break pause,
-                };
-                network.yield_to_shared_media(now);
-                hosts.handle_timer(now, network, &mut observer)
-            };
-            if finished {
-                break Pause::FlowsFinished;
-            }
-        };
-        *events = left;
-        pause
+        let Self { now, network, hosts, dropped, .. } = self;
+        let observer = &mut taps.observer::<DETAILED>(dropped);
+        if !DETAILED
+            && let Some(pause) =
+                network.as_duplex(|it| run(it, hosts, now, until, events, observer))
+        {
+            return pause;
+        }
+        run(network, hosts, now, until, events, observer)
     }
 
     /// Takes back the packets that the core link collected here.
@@ -115,4 +83,45 @@ impl Partition {
         }
         self.network.restart_usage(now);
     }
+}
+
+#[inline(never)]
+fn run<const DETAILED: bool>(
+    network: &mut impl Carrier,
+    hosts: &mut Hosts,
+    clock: &mut Time,
+    until: Time,
+    events: &mut u64,
+    observer: &mut Observer<DETAILED>,
+) -> Pause {
+    let until = until.min(Time(Time::NEVER.0 - 1));
+    let (mut packet, mut left) = (Packet::default(), *events);
+    let pause = loop {
+        let (packet_due, timer_due) = (network.deadline(), hosts.timers.deadline());
+        let now = packet_due.min(timer_due);
+        if now > until {
+            *clock = until.max(*clock);
+            break Pause::Reached;
+        } else if left == 0 {
+            break Pause::Spent;
+        }
+        debug_assert!(now >= *clock, "time runs forwards");
+        (*clock, left) = (now, left - 1);
+        let finished = if packet_due <= timer_due {
+            let Some(direction) = network.poll(&mut packet, observer) else { continue };
+            if DETAILED && is_outside(packet.flow) {
+                break Pause::Outside(direction, packet);
+            }
+            prefetch::upcoming_connections(network, direction, hosts);
+            hosts.handle_packet(packet_due, direction, &packet, network, observer)
+        } else {
+            network.yield_to_shared_media(now);
+            hosts.handle_timer(now, network, observer)
+        };
+        if finished {
+            break Pause::FlowsFinished;
+        }
+    };
+    *events = left;
+    pause
 }

@@ -1,8 +1,9 @@
 //! Fetches the hosts' and the partitions' state ahead of its use. [`linelab_model::engine::prefetch`]
 //! says why.
 
+use linelab_model::config::Direction;
 use linelab_model::engine::prefetch::{few, prefetch, prefetch_beyond};
-use linelab_model::engine::{CoreLink, Network, Receipt};
+use linelab_model::engine::{Carrier, CoreLink, Receipt};
 use linelab_model::packet::Packet;
 
 use super::partition::Partition;
@@ -16,9 +17,9 @@ const MAX_CACHED_PARTITIONS: usize = 128;
 const TURNS_AHEAD: [usize; 3] = [1, 3, 4];
 
 #[inline(always)]
-pub fn upcoming_connections(network: &Network, hosts: &Hosts) {
+pub fn upcoming_connections(network: &impl Carrier, direction: Direction, hosts: &Hosts) {
     if hosts.connections.len() > MAX_CACHED_CONNECTIONS
-        && let Some([near, later]) = network.upcoming_packets()
+        && let Some([near, later]) = network.upcoming_packets(direction)
     {
         let of = |packet: &Packet| {
             hosts.connections.get((packet.handle as usize).wrapping_sub(hosts.flows.len()))

@@ -6,7 +6,7 @@ mod lifecycle;
 use linelab_model::application::{ApplicationConfig, Session, Start};
 use linelab_model::cold::seldom;
 use linelab_model::config::{Direction, Scenario, Subscriber};
-use linelab_model::engine::{Layout, Network};
+use linelab_model::engine::{Carrier, Layout};
 use linelab_model::packet::{Ecn, Flags, Packet, Protocol};
 use linelab_model::random::Random;
 use linelab_model::tcp::{Receiver, Sender, TcpConfig};
@@ -144,7 +144,7 @@ impl Hosts {
         now: Time,
         direction: Direction,
         packet: &Packet,
-        network: &mut Network,
+        network: &mut impl Carrier,
         observer: &mut Observer<DETAILED>,
     ) -> bool {
         let Some(index) = (packet.handle as usize).checked_sub(self.flows.len()) else {
@@ -164,8 +164,7 @@ impl Hosts {
                 .record(|recorder| recorder.note_delivery(now, endpoints.flow, delivered - before));
             (deadline, delivered >= endpoints.goal_bytes)
         } else {
-            let send =
-                endpoints.address.outlet(now, endpoints.address.direction, network, observer);
+            let send = endpoints.address.outlet(now, direction.reverse(), network, observer);
             let (deadline, is_drained) = endpoints.sender.respond(now, packet, send);
             observer.record(|recorder| recorder.note_sender(now, endpoints));
             // Only L4S sends ACKs that are ECN-capable.
@@ -191,7 +190,7 @@ impl Hosts {
         now: Time,
         direction: Direction,
         packet: &Packet,
-        network: &mut Network,
+        network: &mut impl Carrier,
         observer: &mut Observer<DETAILED>,
     ) {
         // A source of datagrams keeps to its packet size.
@@ -219,7 +218,7 @@ impl Hosts {
     pub fn handle_timer<const DETAILED: bool>(
         &mut self,
         now: Time,
-        network: &mut Network,
+        network: &mut impl Carrier,
         observer: &mut Observer<DETAILED>,
     ) -> bool {
         let Some(slot) = self.timers.poll() else { return false };

@@ -11,7 +11,7 @@ mod outlet;
 mod port;
 mod reroute;
 
-pub(super) use outlet::Outlets;
+pub(super) use outlet::{Outlet, Outlets};
 pub(super) use port::Port;
 
 use super::build::Builder;
@@ -57,9 +57,7 @@ impl Network {
             let mut routing = builder.route(index..index + 1, |_, _| unreachable!("no core link"));
             let [Some(down), Some(up)] = builder.take_ports() else { return None };
             let (pipes, lookahead) = reroute::through_ports(&mut routing, &mut ranks)?;
-            let mut network = builder.finish(routing);
-            network.outlets = Outlets::new(pipes, [&down, &up]);
-            networks.push(network);
+            networks.push(builder.finish(routing, Outlets::new(pipes, [&down, &up])));
             media.channels.iter_mut().zip([down, up]).for_each(|(it, port)| it.add(port));
             media.lookahead = media.lookahead.min(lookahead);
         }

@@ -10,19 +10,19 @@ use crate::packet::Packet;
 use crate::units::{Span, Time};
 
 pub struct Outlets {
-    by_direction: [Outlet; 2],
+    pub by_direction: [Outlet; 2],
     /// When the shared upstream last had its chance to go first, if nothing has arrived since.
-    yielded_at: Time,
+    pub yielded_at: Time,
 }
 
 #[derive(Default)]
-struct Outlet {
+pub struct Outlet {
     notes: Vec<Note>,
     framer: Framer,
     /// The last size of each kind of packet, and that with framing.
     framed: [(u16, u32); 2],
     /// The pipe that holds the port's packets, and how long after crossing they leave it.
-    pipe: usize,
+    pub pipe: usize,
     lag: Span,
 }
 
@@ -42,6 +42,24 @@ impl Outlets {
     }
 }
 
+impl Outlet {
+    /// Tells the port of the packet that has just been put in its pipe.
+    #[inline(always)]
+    pub fn note(&mut self, arrives: Time, (size, is_ack): (u16, bool), yielded_at: &mut Time) {
+        // What goes down arrives later than now.
+        let is_after_medium = *yielded_at == arrives;
+        *yielded_at = if is_after_medium { Time::NEVER } else { *yielded_at };
+        let framed = &mut self.framed[usize::from(is_ack)];
+        if framed.0 != size {
+            seldom();
+            *framed = (size, self.framer.wire_bytes(size.into()));
+        }
+        let (moment, wire_bytes) = (Moment::new(arrives, is_after_medium), framed.1);
+        self.notes.push(Note { moment, wire_bytes, is_ack });
+        self.notes.last().inspect(|last| prefetch_beyond(*last, AHEAD));
+    }
+}
+
 impl Network {
     /// The event that begins is of a kind that comes after the shared media's: a host's timer, or
     /// one of a home's own medium.
@@ -57,24 +75,14 @@ impl Network {
         arrives: Time,
         direction: Direction,
         write: impl FnOnce(&mut Packet),
-        (size, is_ack): (u16, bool),
+        kind: (u16, bool),
     ) {
         let Outlets { by_direction, yielded_at } = &mut self.outlets;
         let outlet = &mut by_direction[direction as usize];
         let pipe = &mut self.pipes[outlet.pipe];
         write(&mut pipe.vacant().packet);
         pipe.commit();
-        // What goes down arrives later than now.
-        let is_after_medium = *yielded_at == arrives;
-        *yielded_at = if is_after_medium { Time::NEVER } else { *yielded_at };
-        let framed = &mut outlet.framed[usize::from(is_ack)];
-        if framed.0 != size {
-            seldom();
-            *framed = (size, outlet.framer.wire_bytes(size.into()));
-        }
-        let (moment, wire_bytes) = (Moment::new(arrives, is_after_medium), framed.1);
-        outlet.notes.push(Note { moment, wire_bytes, is_ack });
-        outlet.notes.last().inspect(|last| prefetch_beyond(*last, AHEAD));
+        outlet.note(arrives, kind, yielded_at);
     }
 
     /// Dates the packets that have crossed, hands over those dropped, and borrows the port's notes.
