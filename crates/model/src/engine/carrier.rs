@@ -9,7 +9,13 @@ use crate::units::Time;
 pub trait Carrier {
     fn deadline(&self) -> Time;
 
-    fn poll(&mut self, packet: &mut Packet, watcher: &mut impl Watcher) -> Option<Direction>;
+    /// Polls if the deadline is no later than `limit`, and gives it too.
+    fn poll_by(
+        &mut self,
+        limit: Time,
+        packet: &mut Packet,
+        watcher: &mut impl Watcher,
+    ) -> Option<(Time, Option<Direction>)>;
 
     /// The packet's route is one that goes this `way`.
     fn send(&mut self, now: Time, way: Direction, packet: &Packet, watcher: &mut impl Watcher);
@@ -27,8 +33,14 @@ impl Carrier for Network {
     }
 
     #[inline(always)]
-    fn poll(&mut self, packet: &mut Packet, watcher: &mut impl Watcher) -> Option<Direction> {
-        self.poll(packet, watcher)
+    fn poll_by(
+        &mut self,
+        limit: Time,
+        packet: &mut Packet,
+        watcher: &mut impl Watcher,
+    ) -> Option<(Time, Option<Direction>)> {
+        let now = self.deadline();
+        if now <= limit { Some((now, self.poll(packet, watcher))) } else { None }
     }
 
     #[inline(always)]

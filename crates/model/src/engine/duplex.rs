@@ -85,14 +85,31 @@ impl<'a> Lane<'a> {
         let outlet = matches!(leg.stop, Stop::Port(..)).then_some(outlet);
         Self { due: pipe.due(), pipe, delay: leg.delay, fifo_links: Default::default(), outlet }
     }
-
-    #[inline(always)]
-    fn pop(&mut self, packet: &mut Packet) {
-        self.due = self.pipe.pop(packet);
-    }
 }
 
 impl Duplex<'_> {
+    /// As [`Carrier::poll_by`], where the next packet comes in this direction.
+    #[inline(always)]
+    fn poll_lane(
+        &mut self,
+        direction: Direction,
+        limit: Time,
+        packet: &mut Packet,
+        watcher: &mut impl Watcher,
+    ) -> Option<(Time, Option<Direction>)> {
+        let (lane, drop_due) = (&mut self.lanes[direction as usize], self.drops.deadline());
+        if drop_due <= lane.due {
+            seldom();
+            return (drop_due <= limit)
+                .then(|| self.drop_pending(watcher))
+                .map(|()| (drop_due, None));
+        } else if lane.due > limit {
+            return None;
+        }
+        let now = std::mem::replace(&mut lane.due, lane.pipe.pop(packet));
+        Some((now, Some(direction)))
+    }
+
     #[cold]
     fn drop_pending(&mut self, watcher: &mut impl Watcher) {
         let Some((now, Loss { fifo_link, cause, packet })) = self.drops.pop() else { return };
@@ -109,17 +126,17 @@ impl Carrier for Duplex<'_> {
     }
 
     #[inline(always)]
-    fn poll(&mut self, packet: &mut Packet, watcher: &mut impl Watcher) -> Option<Direction> {
-        let [down, up] = &mut self.lanes;
-        if self.drops.deadline() <= down.due.min(up.due) {
-            self.drop_pending(watcher);
-            None
-        } else if down.due < up.due || down.due == up.due && self.first == Direction::Down {
-            down.pop(packet);
-            Some(Direction::Down)
+    fn poll_by(
+        &mut self,
+        limit: Time,
+        packet: &mut Packet,
+        watcher: &mut impl Watcher,
+    ) -> Option<(Time, Option<Direction>)> {
+        let [down, up] = [self.lanes[0].due, self.lanes[1].due];
+        if down < up || down == up && self.first == Direction::Down {
+            self.poll_lane(Direction::Down, limit, packet, watcher)
         } else {
-            up.pop(packet);
-            Some(Direction::Up)
+            self.poll_lane(Direction::Up, limit, packet, watcher)
         }
     }
 

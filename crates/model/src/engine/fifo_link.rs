@@ -96,10 +96,15 @@ impl FifoLink {
         size: u16,
         is_ack: bool,
     ) -> Option<Time> {
-        if self.log.holds_over(self.safe_length, arrives) || self.log.is_full(now) {
-            return None;
+        if self.costs[usize::from(is_ack)].routine_size != size || self.log.is_full(now) {
+            None
+        } else if self.free_at <= arrives {
+            Some(self.take(arrives, arrives, is_ack))
+        } else if self.log.holds_over(self.safe_length, arrives) {
+            None
+        } else {
+            Some(self.take(arrives, self.free_at, is_ack))
         }
-        (self.costs[usize::from(is_ack)].routine_size == size).then(|| self.take(arrives, is_ack))
     }
 
     /// Gives the time at which a packet that `arrives` then has crossed, or when and why it is
@@ -130,18 +135,18 @@ impl FifoLink {
         }
         let item = Queued { packet: *packet, arrived: arrives, wire_bytes };
         watcher.on_transmit(self.free_at.max(arrives), self.link, &item);
-        let ends = self.take(arrives, is_ack);
+        let ends = self.take(arrives, self.free_at.max(arrives), is_ack);
         let lost = self.loss.as_deref_mut().is_some_and(|(share, random)| random.chance(*share));
         if lost { Err((ends, DropCause::Loss)) } else { Ok(ends) }
     }
 
     #[inline(always)]
-    fn take(&mut self, arrives: Time, is_ack: bool) -> Time {
+    fn take(&mut self, arrives: Time, starts: Time, is_ack: bool) -> Time {
         let Cost { wire_bytes, time, .. } = self.costs[usize::from(is_ack)];
-        let starts = self.free_at.max(arrives);
         let ends = starts + time;
         self.free_at = ends;
-        self.log.push(Passage { arrives, ends, wire_bytes, is_ack }, Span(starts.0 - arrives.0));
+        self.log.push(Passage { arrives, ends, wire_bytes, is_ack });
+        self.log.add_wait(is_ack, Span(starts.0 - arrives.0));
         ends
     }
 
@@ -169,12 +174,12 @@ impl FifoLink {
     pub fn drain_until(&mut self, time: Time, watcher: &mut impl Watcher) {
         self.head = self.head.max(self.log.oldest());
         while self.head < self.log.next() {
-            let ends = self.log.get(self.head).ends;
+            let ends = self.log.ends(self.head);
             if ends > time {
                 break;
             }
             self.head += 1;
-            if self.head < self.log.next() && self.log.get(self.head).arrives < ends {
+            if self.head < self.log.next() && self.log.arrives(self.head) < ends {
                 watcher.on_backlog(ends, self.link, self.log.behind(self.head));
             }
         }

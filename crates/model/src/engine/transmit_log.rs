@@ -19,17 +19,24 @@ pub struct Passage {
 
 #[derive(Clone, Copy, Default)]
 struct Entry {
-    passage: Passage,
-    /// The wire bytes of this packet and all before it.
-    bytes_so_far: u64,
+    arrives: Time,
+    ends: Time,
+    /// Twice the wire bytes of all packets before it, and one more if it is an ACK.
+    mark: u64,
 }
 
 /// Packets are numbered from 0, in the order they arrive.
+#[repr(C)]
 pub struct TransmitLog {
     /// A ring, whose length is a power of two. It holds every passage that has not ended.
     latest: Box<[Entry]>,
-    all: KindUsage,
-    acks: KindUsage,
+    next: u64,
+    ack_bytes: u64,
+    /// Other packets first, then pure ACKs.
+    waited_picos: [u128; 2],
+    acks: u64,
+    /// Twice the wire bytes of all packets.
+    mark: u64,
 }
 
 /// How a link stood at one instant.
@@ -44,7 +51,6 @@ pub struct Standing {
 }
 
 impl Passage {
-    #[inline(always)]
     fn usage(self, waited: Span) -> KindUsage {
         KindUsage { started: 1, waited_picos: waited.0.into(), wire_bytes: self.wire_bytes.into() }
     }
@@ -52,14 +58,14 @@ impl Passage {
 
 impl TransmitLog {
     pub fn new() -> Self {
-        let (all, acks) = Default::default();
-        Self { latest: vec![Entry::default(); 4].into(), all, acks }
+        let latest = vec![Entry::default(); 4].into();
+        Self { latest, next: 0, mark: 0, waited_picos: [0; 2], acks: 0, ack_bytes: 0 }
     }
 
     /// The number of the next packet.
     #[inline(always)]
     pub fn next(&self) -> u64 {
-        self.all.started
+        self.next
     }
 
     /// The number of the earliest packet that is still in the ring.
@@ -73,16 +79,38 @@ impl TransmitLog {
         number as usize & (self.latest.len() - 1)
     }
 
-    /// For a number outside the ring, some other passage or a blank one.
+    /// For a number outside the ring, some other entry or a blank one.
     #[inline(always)]
-    pub fn get(&self, number: u64) -> Passage {
-        self.latest[self.place(number)].passage
+    fn entry(&self, number: u64) -> &Entry {
+        &self.latest[self.place(number)]
+    }
+
+    #[inline(always)]
+    pub fn arrives(&self, number: u64) -> Time {
+        self.entry(number).arrives
+    }
+
+    #[inline(always)]
+    pub fn ends(&self, number: u64) -> Time {
+        self.entry(number).ends
+    }
+
+    /// The wire bytes of the packets before this one.
+    #[inline]
+    fn bytes_before(&self, number: u64) -> u64 {
+        if number == self.next { self.mark / 2 } else { self.entry(number).mark / 2 }
+    }
+
+    fn get(&self, number: u64) -> Passage {
+        let Entry { arrives, ends, mark } = *self.entry(number);
+        let wire_bytes = (self.bytes_before(number + 1) - mark / 2) as u32;
+        Passage { arrives, ends, wire_bytes, is_ack: mark % 2 == 1 }
     }
 
     /// Whether more than `packets` are still there at `time`. That must be fewer than the ring holds.
     #[inline(always)]
     pub fn holds_over(&self, packets: u64, time: Time) -> bool {
-        self.get(self.next().wrapping_sub(packets + 1)).ends > time
+        self.ends(self.next().wrapping_sub(packets + 1)) > time
     }
 
     /// Starts to fetch what so many packets will need, if they ask whether it holds over `held`.
@@ -95,7 +123,7 @@ impl TransmitLog {
 
     #[inline(always)]
     pub fn is_full(&self, now: Time) -> bool {
-        self.get(self.next()).ends > now
+        self.ends(self.next()) > now
     }
 
     #[cold]
@@ -108,13 +136,20 @@ impl TransmitLog {
 
     /// The ring must not be full.
     #[inline(always)]
-    pub fn push(&mut self, passage: Passage, waited: Span) {
-        let bytes_so_far = self.all.wire_bytes + u64::from(passage.wire_bytes);
-        self.latest[self.place(self.next())] = Entry { passage, bytes_so_far };
-        self.all = self.all + passage.usage(waited);
-        if passage.is_ack {
-            self.acks = self.acks + passage.usage(waited);
+    pub fn push(&mut self, Passage { arrives, ends, wire_bytes, is_ack }: Passage) {
+        let mark = self.mark + u64::from(is_ack);
+        self.latest[self.place(self.next)] = Entry { arrives, ends, mark };
+        self.next += 1;
+        self.mark += 2 * u64::from(wire_bytes);
+        if is_ack {
+            self.acks += 1;
+            self.ack_bytes += u64::from(wire_bytes);
         }
+    }
+
+    #[inline(always)]
+    pub fn add_wait(&mut self, is_ack: bool, waited: Span) {
+        self.waited_picos[usize::from(is_ack)] += u128::from(waited.0);
     }
 
     /// What waits while the packet with this number is being sent.
@@ -123,16 +158,26 @@ impl TransmitLog {
         if number == self.next() {
             return Backlog::default();
         }
-        let wire_bytes = self.all.wire_bytes - self.latest[self.place(number)].bytes_so_far;
+        let wire_bytes = self.mark / 2 - self.bytes_before(number + 1);
         Backlog { packets: self.next() - number - 1, wire_bytes }
     }
 
     pub fn unfinished(&self, now: Time) -> impl Iterator<Item = Passage> {
-        (self.oldest()..self.next()).map(|number| self.get(number)).filter(move |it| it.ends > now)
+        (self.oldest()..self.next())
+            .filter(move |&number| self.ends(number) > now)
+            .map(|number| self.get(number))
     }
 
     pub fn standing(&self, now: Time) -> Standing {
-        let kinds = [self.all - self.acks, self.acks];
+        let [others, acks] = self.waited_picos;
+        let kinds = [
+            KindUsage {
+                started: self.next - self.acks,
+                waited_picos: others,
+                wire_bytes: self.mark / 2 - self.ack_bytes,
+            },
+            KindUsage { started: self.acks, waited_picos: acks, wire_bytes: self.ack_bytes },
+        ];
         let (mut standing, mut free) = (Standing { kinds, ..Standing::default() }, Time::ZERO);
         for passage in self.unfinished(now) {
             let starts = std::mem::replace(&mut free, passage.ends).max(passage.arrives);

@@ -97,31 +97,39 @@ fn run<const DETAILED: bool>(
     let until = until.min(Time(Time::NEVER.0 - 1));
     let (mut packet, mut left) = (Packet::default(), *events);
     let pause = loop {
-        let (packet_due, timer_due) = (network.deadline(), hosts.timers.deadline());
-        let now = packet_due.min(timer_due);
-        if now > until {
-            *clock = until.max(*clock);
-            break Pause::Reached;
-        } else if left == 0 {
-            break Pause::Spent;
-        }
-        debug_assert!(now >= *clock, "time runs forwards");
-        (*clock, left) = (now, left - 1);
-        let finished = if packet_due <= timer_due {
-            let Some(direction) = network.poll(&mut packet, observer) else { continue };
+        let timer_due = hosts.timers.deadline();
+        let Some(after) = left.checked_sub(1) else {
+            break if network.deadline().min(timer_due) > until {
+                Pause::Reached
+            } else {
+                Pause::Spent
+            };
+        };
+        let polled = network.poll_by(timer_due.min(until), &mut packet, observer);
+        let finished = if let Some((now, arrival)) = polled {
+            debug_assert!(now >= *clock, "time runs forwards");
+            (*clock, left) = (now, after);
+            let Some(direction) = arrival else { continue };
             if DETAILED && is_outside(packet.flow) {
                 break Pause::Outside(direction, packet);
             }
             prefetch::upcoming_connections(network, direction, hosts);
-            hosts.handle_packet(packet_due, direction, &packet, network, observer)
+            hosts.handle_packet(now, direction, &packet, network, observer)
+        } else if timer_due <= until {
+            debug_assert!(timer_due >= *clock, "time runs forwards");
+            (*clock, left) = (timer_due, after);
+            network.yield_to_shared_media(timer_due);
+            hosts.handle_timer(timer_due, network, observer)
         } else {
-            network.yield_to_shared_media(now);
-            hosts.handle_timer(now, network, observer)
+            break Pause::Reached;
         };
         if finished {
             break Pause::FlowsFinished;
         }
     };
+    if let Pause::Reached = pause {
+        *clock = until.max(*clock);
+    }
     *events = left;
     pause
 }
