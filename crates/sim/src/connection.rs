@@ -55,8 +55,11 @@ impl Address {
     }
 }
 
-#[repr(align(64))]
+/// A packet needs one end, and what lies between the two.
+#[repr(C, align(64))]
 pub struct Endpoints {
+    pub sender: Sender,
+    pub transfer: Box<Transfer>,
     pub address: Address,
     /// When the timer will fire. Deadlines that move later leave it alone, so that an ACK does
     /// not touch the event queue.
@@ -67,10 +70,8 @@ pub struct Endpoints {
     /// transfer is complete.
     pub goal_bytes: u64,
     pub application_due: Time,
-    pub transfer: Box<Transfer>,
     /// The flow that it belongs to, by its index in the scenario.
     pub flow: Option<u32>,
-    pub sender: Sender,
     pub receiver: Receiver,
 }
 

@@ -151,7 +151,7 @@ impl<'a> Builder<'a> {
         let mut network = Network { outlets, ..self.network };
         network.legs = legs;
         network.pipes = pipes.into_iter().map(|kind| Pipe::new(kind.host)).collect();
-        network.lanes = network.find_lanes(&starts);
+        network.find_lanes(&starts);
         network.fifo_links.shrink_to_fit();
         network.interfaces.shrink_to_fit();
         network.pipe_events = EventQueue::new(network.pipes.len());

@@ -2,18 +2,15 @@
 //! That is so for a plain line whose flows have one round trip. No packet's route needs looking up.
 
 use super::fifo_link::FifoLink;
-use super::leg::{self, Leg, Stop};
+use super::leg::{self, Stop};
 use super::pending_drops::{Loss, PendingDrops};
 use super::pipe::Pipe;
 use super::sharing::Outlet;
-use super::{Carrier, Network, Watcher};
+use super::{Carrier, LinkIndex, Network, Watcher};
 use crate::cold::seldom;
 use crate::config::Direction;
 use crate::packet::{Packet, Route};
 use crate::units::{Span, Time};
-
-/// The core link, a port, the line and the LAN port.
-const MAX_LINKS: usize = 4;
 
 /// It tells a watcher only of drops.
 pub struct Duplex<'a> {
@@ -21,69 +18,90 @@ pub struct Duplex<'a> {
     lanes: [Lane<'a>; 2],
     /// The direction that wins a tie.
     first: Direction,
-    drops: &'a mut PendingDrops,
-    yielded_at: &'a mut Time,
+    drops: PendingDrops,
+    yielded_at: Time,
 }
 
 struct Lane<'a> {
     /// When the pipe's head is.
     due: Time,
-    pipe: &'a mut Pipe,
+    pipe: Pipe,
+    /// As in the leg, whose links these are.
     delay: Span,
-    /// As in the [`Leg`].
-    fifo_links: [Option<(&'a mut FifoLink, usize, Span)>; MAX_LINKS],
+    delays: &'a [(usize, Span)],
+    fifo_links: &'a mut [FifoLink],
     /// If the leg ends at a port.
     outlet: Option<&'a mut Outlet>,
 }
 
 impl Network {
-    /// Each direction's leg and pipe, if all paths that start at these legs go by them.
-    pub(super) fn find_lanes(&self, starts: &[usize]) -> Option<[(usize, usize); 2]> {
+    /// Notes each direction's leg and pipe, if all paths that start at these legs go by them.
+    pub(super) fn find_lanes(&mut self, starts: &[usize]) {
         let mut lanes = [None; 2];
         for &start in starts {
-            let Leg { stop, fifo_links, .. } = &self.legs[start];
-            let pipe = match *stop {
-                Stop::Pipe(pipe) if fifo_links.len() <= MAX_LINKS => pipe,
+            let pipe = match self.legs[start].stop {
+                Stop::Pipe(pipe) => pipe,
                 Stop::Port(direction, _) => self.outlets.by_direction[direction as usize].pipe,
-                _ => return None,
+                _ => return,
             };
-            lanes[self.pipes[pipe].host? as usize] = Some((start, pipe));
+            let Some(direction) = self.pipes[pipe].host else { return };
+            lanes[direction as usize] = Some((start, pipe));
         }
-        Some([lanes[0]?, lanes[1]?]).filter(|_| self.pipes.len() == 2)
+        if let ([Some(down), Some(up)], 2) = (lanes, self.pipes.len()) {
+            let on_the_way = [down.0, up.0].map(|leg| &self.legs[leg].fifo_links);
+            self.put_first(on_the_way.into_iter().flatten().map(|link| link.0).collect());
+            self.lanes = Some([down, up]);
+        }
     }
 
-    /// Lends itself as a [`Duplex`], if it is one.
-    #[inline(always)]
-    pub fn as_duplex<T>(&mut self, call: impl FnOnce(&mut Duplex) -> T) -> Option<T> {
-        let [(down, down_pipe), (up, up_pipe)] = self.lanes?;
-        let legs = [&self.legs[down], &self.legs[up]];
-        let [down_outlet, up_outlet] = &mut self.outlets.by_direction;
-        let [down, up] = self.pipes.get_disjoint_mut([down_pipe, up_pipe]).ok()?;
-        let mut lanes = [Lane::new(legs[0], down, down_outlet), Lane::new(legs[1], up, up_outlet)];
-        for (index, fifo_link) in self.fifo_links.iter_mut().enumerate() {
-            let place =
-                |way: usize| Some((way, legs[way].fifo_links.iter().position(|it| it.0 == index)?));
-            if let Some((way, place)) = place(0).or_else(|| place(1)) {
-                lanes[way].fifo_links[place] =
-                    Some((fifo_link, index, legs[way].fifo_links[place].1));
+    /// Numbers the FIFO links afresh, from these on.
+    fn put_first(&mut self, mut order: Vec<usize>) {
+        let rest: Vec<_> = (0..self.fifo_links.len()).filter(|it| !order.contains(it)).collect();
+        order.extend(rest);
+        let renumber = |index: &mut usize| {
+            *index = order.iter().position(|it| it == index).expect("all are there");
+        };
+        self.legs.iter_mut().flat_map(|leg| &mut leg.fifo_links).for_each(|it| renumber(&mut it.0));
+        for link in &mut self.links {
+            if let LinkIndex::FifoLink(index) = link {
+                renumber(index);
             }
         }
-        let first = if down_pipe < up_pipe { Direction::Down } else { Direction::Up };
-        let (drops, yielded_at) = (&mut self.drops, &mut self.outlets.yielded_at);
-        let mut duplex = Duplex { lanes, first, drops, yielded_at };
+        let mut old: Vec<_> = self.fifo_links.drain(..).map(Some).collect();
+        self.fifo_links.extend(order.iter().filter_map(|&index| old[index].take()));
+    }
+
+    /// Lends itself as a [`Duplex`], if it is one. What a packet needs moves there for the while,
+    /// which spares it pointers.
+    #[inline(always)]
+    pub fn as_duplex<T>(&mut self, call: impl FnOnce(&mut Duplex) -> T) -> Option<T> {
+        let ways = self.lanes?;
+        let (mut fifo_links, mut outlets) =
+            (&mut self.fifo_links[..], self.outlets.by_direction.iter_mut());
+        let lanes = ways.map(|(leg, pipe)| {
+            let (leg, pipe) = (&self.legs[leg], std::mem::take(&mut self.pipes[pipe]));
+            let fifo_links = fifo_links.split_off_mut(..leg.fifo_links.len()).expect("it has them");
+            let outlet = outlets.next().filter(|_| matches!(leg.stop, Stop::Port(..)));
+            Lane {
+                due: pipe.due(),
+                pipe,
+                delay: leg.delay,
+                delays: &leg.fifo_links,
+                fifo_links,
+                outlet,
+            }
+        });
+        let first = if ways[0].1 < ways[1].1 { Direction::Down } else { Direction::Up };
+        let drops = std::mem::replace(&mut self.drops, PendingDrops::new());
+        let mut duplex = Duplex { lanes, first, drops, yielded_at: self.outlets.yielded_at };
         let result = call(&mut duplex);
-        self.pipe_events.set(down_pipe, duplex.lanes[0].due);
-        self.pipe_events.set(up_pipe, duplex.lanes[1].due);
+        for (lane, (_, pipe)) in duplex.lanes.into_iter().zip(ways) {
+            self.pipe_events.set(pipe, lane.due);
+            self.pipes[pipe] = lane.pipe;
+        }
+        (self.drops, self.outlets.yielded_at) = (duplex.drops, duplex.yielded_at);
         self.refresh_side();
         Some(result)
-    }
-}
-
-impl<'a> Lane<'a> {
-    #[inline]
-    fn new(leg: &Leg, pipe: &'a mut Pipe, outlet: &'a mut Outlet) -> Self {
-        let outlet = matches!(leg.stop, Stop::Port(..)).then_some(outlet);
-        Self { due: pipe.due(), pipe, delay: leg.delay, fifo_links: Default::default(), outlet }
     }
 }
 
@@ -113,8 +131,8 @@ impl Duplex<'_> {
     #[cold]
     fn drop_pending(&mut self, watcher: &mut impl Watcher) {
         let Some((now, Loss { fifo_link, cause, packet })) = self.drops.pop() else { return };
-        let mut links = self.lanes.iter_mut().flat_map(|lane| &mut lane.fifo_links).flatten();
-        let (link, ..) = links.find(|link| link.1 == fifo_link).expect("it is on the way");
+        let mut links = self.lanes.iter_mut().flat_map(|lane| &mut *lane.fifo_links);
+        let link = links.nth(fifo_link).expect("it is on the way");
         watcher.on_dropped(now, link.count_drop(cause), &packet, cause);
     }
 }
@@ -148,11 +166,11 @@ impl Carrier for Duplex<'_> {
         slot.packet = Packet { route: Route::default(), ..*packet };
         if let Some(outlet) = &mut lane.outlet {
             lane.pipe.commit();
-            return outlet.note(time, kind, self.yielded_at);
+            return outlet.note(time, kind, &mut self.yielded_at);
         }
-        for (fifo_link, index, delay) in lane.fifo_links.iter_mut().map_while(Option::as_mut) {
-            let link = (*index, &mut **fifo_link);
-            match leg::cross((now, time), &slot.packet, kind, link, self.drops, watcher) {
+        for (fifo_link, (index, delay)) in lane.fifo_links.iter_mut().zip(lane.delays) {
+            let link = (index, fifo_link);
+            match leg::cross((now, time), &slot.packet, kind, link, &mut self.drops, watcher) {
                 Some(crossed) => time = crossed + *delay,
                 None => return,
             }
@@ -171,6 +189,6 @@ impl Carrier for Duplex<'_> {
 
     #[inline(always)]
     fn yield_to_shared_media(&mut self, now: Time) {
-        *self.yielded_at = now;
+        self.yielded_at = now;
     }
 }

@@ -45,9 +45,9 @@ impl Leg {
         watcher: &mut impl Watcher,
     ) -> Option<Time> {
         let mut time = sets_out + self.delay;
-        for &(index, delay) in &self.fifo_links {
-            let link = (index, &mut fifo_links[index]);
-            time = cross((now, time), packet, kind, link, drops, watcher)? + delay;
+        for (index, delay) in &self.fifo_links {
+            let link = (index, &mut fifo_links[*index]);
+            time = cross((now, time), packet, kind, link, drops, watcher)? + *delay;
         }
         Some(time)
     }
@@ -59,7 +59,7 @@ pub fn cross(
     (now, arrives): (Time, Time),
     packet: &Packet,
     (size, is_ack): (u16, bool),
-    link: (usize, &mut FifoLink),
+    link: (&usize, &mut FifoLink),
     drops: &mut PendingDrops,
     watcher: &mut impl Watcher,
 ) -> Option<Time> {
@@ -77,7 +77,7 @@ fn offer(
     now: Time,
     arrives: Time,
     packet: &Packet,
-    (index, fifo_link): (usize, &mut FifoLink),
+    (&index, fifo_link): (&usize, &mut FifoLink),
     drops: &mut PendingDrops,
     watcher: &mut impl Watcher,
 ) -> Option<Time> {

@@ -14,6 +14,7 @@ const LONG: usize = 256;
 
 /// A ring that always has a vacant slot after its last packet. A packet is written there before
 /// its time is known, and a vacant slot's time is never.
+#[derive(Default)]
 pub struct Pipe {
     /// Their number is a power of two.
     slots: Vec<Slot>,

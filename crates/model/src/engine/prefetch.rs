@@ -68,11 +68,16 @@ pub fn prefetch_ring<T>(ring: &[T], first: usize, count: usize) {
 /// useless and harmless.
 #[inline(always)]
 pub fn prefetch_beyond<T: ?Sized>(item: &T, places: usize) {
+    prefetch_part(item, places * size_of_val(item), size_of_val(item));
+}
+
+/// As [`prefetch`], for so many bytes from this far beyond the item's start.
+#[inline(always)]
+pub fn prefetch_part<T: ?Sized>(item: &T, start: usize, bytes: usize) {
     #[cfg(target_arch = "x86_64")]
-    for offset in (0..size_of_val(item)).step_by(LINE) {
+    for offset in (0..bytes).step_by(LINE) {
         use std::arch::x86_64::{_MM_HINT_T0, _mm_prefetch};
-        let line =
-            std::ptr::from_ref(item).cast::<i8>().wrapping_add(places * size_of_val(item) + offset);
+        let line = std::ptr::from_ref(item).cast::<i8>().wrapping_add(start + offset);
         // SAFETY: every x86-64 processor has SSE, and a prefetch accesses no memory.
         #[expect(unsafe_code, reason = "the standard library has no stable, safe prefetch")]
         unsafe {
@@ -80,5 +85,5 @@ pub fn prefetch_beyond<T: ?Sized>(item: &T, places: usize) {
         }
     }
     #[cfg(not(target_arch = "x86_64"))]
-    let _ = (item, places);
+    let _ = (item, start, bytes);
 }

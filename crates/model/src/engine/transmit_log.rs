@@ -4,9 +4,12 @@
 //! held at an instant is the totals less the packets that were still to start.
 
 use super::meter::KindUsage;
-use super::prefetch::prefetch_ring;
+use super::prefetch::{prefetch_beyond, prefetch_ring};
 use crate::buffer::Backlog;
 use crate::units::{Span, Time};
+
+/// How many places ahead the ring is fetched.
+const AHEAD: usize = 16;
 
 /// A packet starts when it arrives, or else when the one before it ends.
 #[derive(Clone, Copy, Default)]
@@ -138,7 +141,9 @@ impl TransmitLog {
     #[inline(always)]
     pub fn push(&mut self, Passage { arrives, ends, wire_bytes, is_ack }: Passage) {
         let mark = self.mark + u64::from(is_ack);
-        self.latest[self.place(self.next)] = Entry { arrives, ends, mark };
+        let entry = &mut self.latest[self.place(self.next)];
+        *entry = Entry { arrives, ends, mark };
+        prefetch_beyond(entry, AHEAD);
         self.next += 1;
         self.mark += 2 * u64::from(wire_bytes);
         if is_ack {

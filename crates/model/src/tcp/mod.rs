@@ -102,7 +102,11 @@ impl Receiver {
     /// As [`Sender::boxed`].
     #[inline]
     pub fn boxed(&self) -> &dyn std::fmt::Debug {
-        if let End::Linux(end) = &self.0 { &**end } else { &() }
+        match &self.0 {
+            End::Classic(end) => end.boxed(),
+            End::Linux(end) => &**end,
+            End::Quic(_) => &(),
+        }
     }
 }
 

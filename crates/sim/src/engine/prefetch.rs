@@ -2,7 +2,7 @@
 //! says why.
 
 use linelab_model::config::Direction;
-use linelab_model::engine::prefetch::{few, prefetch, prefetch_beyond};
+use linelab_model::engine::prefetch::{few, prefetch, prefetch_beyond, prefetch_part};
 use linelab_model::engine::{Carrier, CoreLink, Receipt};
 use linelab_model::packet::Packet;
 
@@ -12,6 +12,8 @@ use crate::hosts::Hosts;
 /// The state of more connections, or partitions, no longer fits a processor's nearer caches.
 const MAX_CACHED_CONNECTIONS: usize = 256;
 const MAX_CACHED_PARTITIONS: usize = 128;
+/// How much of a connection one packet needs.
+const END_BYTES: usize = 192;
 /// Turns ahead at which a partition's packets, its tables and the partition itself are fetched.
 /// Each fetch tells where the one before it lies.
 const TURNS_AHEAD: [usize; 3] = [1, 3, 4];
@@ -24,7 +26,14 @@ pub fn upcoming_connections(network: &impl Carrier, direction: Direction, hosts:
         let of = |packet: &Packet| {
             hosts.connections.get((packet.handle as usize).wrapping_sub(hosts.flows.len()))
         };
-        of(later).into_iter().for_each(prefetch);
+        if let Some(ends) = of(later) {
+            // The sender and what both ends need, or that and the receiver.
+            prefetch_part(
+                ends,
+                if later.payload() > 0 { size_of_val(ends) - END_BYTES } else { 0 },
+                END_BYTES,
+            );
+        }
         match of(near) {
             Some(Some(ends)) if near.payload() > 0 => prefetch(ends.receiver.boxed()),
             Some(Some(ends)) => prefetch(ends.sender.boxed()),
