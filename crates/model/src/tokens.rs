@@ -12,7 +12,10 @@ pub fn for_bytes(bytes: u64) -> i128 {
 /// None for a debt.
 #[inline]
 pub fn whole_bytes(tokens: i128) -> u64 {
-    (tokens.max(0) / PICOBITS_PER_BYTE as i128) as u64
+    // Dividing by the twos first nearly always spares a 128-bit division.
+    const TWOS: u32 = PICOBITS_PER_BYTE.trailing_zeros();
+    let (rest, odd) = (tokens.max(0) >> TWOS, (PICOBITS_PER_BYTE >> TWOS) as u64);
+    u64::try_from(rest).map_or_else(|_| (rest / i128::from(odd)) as u64, |rest| rest / odd)
 }
 
 #[inline]

@@ -120,7 +120,7 @@ impl Pipe {
         (self.slots.len() > LONG).then(|| {
             let [near, later, far] =
                 AHEAD.map(|places| &self.slots[(self.head + places) & self.mask()]);
-            prefetch(far);
+            prefetch(&far.packet);
             [&near.packet, &later.packet]
         })
     }

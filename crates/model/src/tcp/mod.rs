@@ -102,11 +102,7 @@ impl Receiver {
     /// As [`Sender::boxed`].
     #[inline]
     pub fn boxed(&self) -> &dyn std::fmt::Debug {
-        match &self.0 {
-            End::Classic(end) => end.boxed(),
-            End::Linux(end) => &**end,
-            End::Quic(_) => &(),
-        }
+        if let End::Linux(end) = &self.0 { &**end } else { &() }
     }
 }
 

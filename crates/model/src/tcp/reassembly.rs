@@ -45,11 +45,6 @@ impl Reassembly {
         offset < self.next || offset > self.next && self.island_at(offset).is_some()
     }
 
-    #[inline]
-    pub fn last_island(&self) -> Option<&Range<u64>> {
-        self.islands.back()
-    }
-
     /// The run of bytes beyond a hole that holds `offset`.
     pub fn island_at(&self, offset: u64) -> Option<Range<u64>> {
         let place = self.islands.partition_point(|island| island.end <= offset);

@@ -73,11 +73,6 @@ impl Receiver {
         }
     }
 
-    #[inline]
-    pub fn boxed(&self) -> &dyn std::fmt::Debug {
-        self.stream.last_island().map_or(&(), |island| island)
-    }
-
     pub fn acknowledge_now(&mut self, now: Time) {
         if self.deadline != Time::NEVER {
             self.deadline = now;
