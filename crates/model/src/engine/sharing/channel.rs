@@ -59,8 +59,8 @@ impl Channel {
     }
 
     #[inline]
-    pub fn take_back(&mut self, port: usize, notes: Vec<Note>) {
-        self.queues.ports[port].get_mut().notes = notes;
+    pub fn take_back(&mut self, port: usize, loan: (Vec<Note>, u32)) {
+        self.queues.ports[port].get_mut().take_back(loan);
         self.queues.watch(port);
     }
 
@@ -131,7 +131,9 @@ impl Ports for Queues {
     #[inline(always)]
     fn take(&mut self, now: Time, index: usize) -> Option<u32> {
         let port = self.ports[index].get_mut();
-        port.admit_before(self.horizon);
+        if !port.may_admit_late() {
+            port.admit_before(self.horizon);
+        }
         let wire_bytes = port.take(now)?;
         if port.backlog().packets == 0 {
             self.watch(index);

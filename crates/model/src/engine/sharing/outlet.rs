@@ -4,7 +4,7 @@ use super::port::{AHEAD, Moment, Note, Port};
 use crate::cold::seldom;
 use crate::config::Direction;
 use crate::engine::Network;
-use crate::engine::prefetch::prefetch_beyond;
+use crate::engine::prefetch::prefetch_part;
 use crate::framing::Framer;
 use crate::packet::Packet;
 use crate::units::{Span, Time};
@@ -21,6 +21,7 @@ pub struct Outlet {
     framer: Framer,
     /// The last size of each kind of packet, and that with framing.
     framed: [(u16, u32); 2],
+    largest_wire_bytes: u32,
     /// The pipe that holds the port's packets, and how long after crossing they leave it.
     pub pipe: usize,
     lag: Span,
@@ -53,10 +54,11 @@ impl Outlet {
         if framed.0 != size {
             seldom();
             *framed = (size, self.framer.wire_bytes(size.into()));
+            self.largest_wire_bytes = self.largest_wire_bytes.max(framed.1);
         }
         let (moment, wire_bytes) = (Moment::new(arrives, is_after_medium), framed.1);
         self.notes.push(Note { moment, wire_bytes, is_ack });
-        self.notes.last().inspect(|last| prefetch_beyond(*last, AHEAD));
+        prefetch_part(&self.notes[..], size_of_val(&self.notes[..]) + AHEAD * size_of::<Note>(), 1);
     }
 }
 
@@ -102,7 +104,9 @@ impl Network {
         outlet.notes = std::mem::take(&mut port.notes);
     }
 
-    pub(super) fn close_outlet(&mut self, direction: Direction) -> Vec<Note> {
-        std::mem::take(&mut self.outlets.by_direction[direction as usize].notes)
+    /// For [`Port::take_back`].
+    pub(super) fn close_outlet(&mut self, direction: Direction) -> (Vec<Note>, u32) {
+        let outlet = &mut self.outlets.by_direction[direction as usize];
+        (std::mem::take(&mut outlet.notes), outlet.largest_wire_bytes)
     }
 }

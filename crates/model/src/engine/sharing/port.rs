@@ -53,6 +53,8 @@ pub struct Port {
     next: usize,
     wire_bytes: u64,
     limit: Limit,
+    /// A queue of this length is no new peak and fits the buffer.
+    safe_length: usize,
     usage: Usage,
     is_sending: bool,
     /// Where those start that the network has yet to be told of.
@@ -75,6 +77,7 @@ impl Port {
             next: 0,
             wire_bytes: 0,
             limit: Limit::new(line.buffer, line.rate),
+            safe_length: 0,
             usage: Usage::default(),
             is_sending: false,
             untold: 0,
@@ -115,6 +118,20 @@ impl Port {
         if self.next_arrival() < moment {
             self.admit(|note| note.moment < moment);
         }
+    }
+
+    /// Whether a frame can be taken with no look at what has arrived: another waits behind it, and
+    /// even all that is to come would set no record.
+    #[inline(always)]
+    pub fn may_admit_late(&self) -> bool {
+        self.tail - self.head > 1 && self.notes.len() - self.head <= self.safe_length
+    }
+
+    /// Ends the loan of `notes`, of which none has more than `largest` wire bytes.
+    #[inline]
+    pub fn take_back(&mut self, (notes, largest): (Vec<Note>, u32)) {
+        self.notes = notes;
+        self.safe_length = self.usage.queue_max.min(self.limit.packets_of(largest.max(1))) as usize;
     }
 
     /// Queues the next arrival or drops it, and so those after it while they `have_come`.
@@ -207,7 +224,7 @@ impl Port {
 
     pub fn restart_usage(&mut self, now: Time) {
         self.usage = Usage { since: now, queue_max: self.backlog().packets, ..Usage::default() };
-        self.waited_before = self.waited_so_far(now);
+        (self.waited_before, self.safe_length) = (self.waited_so_far(now), 0);
     }
 
     pub fn read(&self, now: Time) -> Reading {

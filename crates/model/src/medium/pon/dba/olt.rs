@@ -101,6 +101,7 @@ impl Olt {
         self.ports.iter().map(|&port| (port, self.accounts[port].grant))
     }
 
+    #[inline(always)]
     fn activate(&mut self, port: usize) {
         let ont = self.contracts[port].1;
         if !std::mem::replace(&mut self.onts[ont].is_active, true) {

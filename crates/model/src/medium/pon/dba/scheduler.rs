@@ -131,12 +131,13 @@ impl Dba {
         }
     }
 
+    /// Gives the backlog that it reports.
     #[inline(always)]
-    fn report(&mut self, now: Time, port: usize, ports: &mut dyn Ports) -> (Step, Time) {
+    fn report(&mut self, now: Time, port: usize, ports: &dyn Ports) -> u64 {
         let under_way = self.lanes[port].frame.map_or(0, |(frame, _)| frame.bytes_left);
         let backlog = ports.backlog(port).wire_bytes + u64::from(under_way);
         self.olt.handle_report(now, port, backlog);
-        if backlog == 0 { (Step::Idle, Time::NEVER) } else { self.send(now, port, ports) }
+        backlog
     }
 
     #[inline(always)]
@@ -188,15 +189,15 @@ impl Scheduler for Dba {
             }
             return None;
         }
-        let next = match self.lanes[port].next {
-            Step::Report => self.report(now, port, ports),
-            Step::Finish => {
-                self.schedule(port, (Step::Idle, Time::NEVER));
-                let (_, used_bytes) = self.lanes[port].frame.take()?;
-                return Some(Crossed { port, used_bytes });
-            }
-            Step::Idle | Step::AwaitPeriod | Step::Send => self.send(now, port, ports),
-        };
+        let step = self.lanes[port].next;
+        if step == Step::Finish {
+            self.schedule(port, (Step::Idle, Time::NEVER));
+            let (_, used_bytes) = self.lanes[port].frame.take()?;
+            return Some(Crossed { port, used_bytes });
+        }
+        let has_backlog = step != Step::Report || self.report(now, port, ports) > 0;
+        let next =
+            if has_backlog { self.send(now, port, ports) } else { (Step::Idle, Time::NEVER) };
         self.schedule(port, next);
         None
     }

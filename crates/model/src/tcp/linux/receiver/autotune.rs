@@ -64,6 +64,7 @@ impl Autotuning {
     }
 
     /// The estimate falls at once and rises slowly.
+    #[inline(always)]
     pub fn on_rtt_sample(&mut self, sample: Span) {
         self.rtt = if self.rtt == Span::ZERO || sample < self.rtt {
             sample

@@ -98,7 +98,7 @@ impl Stream {
     }
 
     /// How many segments begin within `bytes` from the start of segment `unacked`.
-    #[inline]
+    #[inline(always)]
     pub fn segments_in(&self, unacked: u64, bytes: u32) -> u32 {
         if unacked >= self.latest.number {
             return bytes.div_ceil(self.mss);
