@@ -219,3 +219,20 @@ fn subscribers_that_affect_each_other_at_once_stay_together() {
         assert_eq!(lookahead(&scenario(&BUSY_CORE.replace(from, to))), None, "{to}");
     }
 }
+
+#[test]
+fn a_duplex_gives_the_results_of_its_network() {
+    for (profile, rest) in [("classic", "loss = '1 %'"), ("linux", "port = '12 Mb/s'")] {
+        let scenario = scenario(&format!(
+            "duration = '2 s'\nwarmup = '0.5 s'\ntcp.profile = '{profile}'
+            core = {{ rtt = '20 ms', rate = '30 Mb/s', buffer = '9 packets' }}
+            [[subscriber]]\nlan.port = '15 Mb/s'\nup = {{ rate = '10 Mb/s', buffer = '20 kB' }}
+            down = {{ rate = '10 Mb/s', buffer = '12 packets', {rest} }}
+            flow = [{{ count = 3 }}, {{ direction = 'up', stop = '1 s' }}, {{ type = 'ping' }}]"
+        ));
+        let mut simulation = Simulation::whole(&scenario, true, false);
+        assert!(simulation.partitions[0].network.as_duplex(|_| ()).is_some());
+        let traced = crate::run_with(&scenario, Options { traces: true, ..Options::default() });
+        assert!(results(simulation, 7) == traced.unwrap().results);
+    }
+}

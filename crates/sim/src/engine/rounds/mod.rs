@@ -5,6 +5,9 @@
 //! subscriber in turn, and then the upstream. The results are those of a single event queue. Where
 //! that cannot be known, it gives up, and the run starts again on one.
 
+#[cfg(test)]
+mod tests;
+
 use linelab_model::config::{Direction, Flow, Scenario, Traffic};
 use linelab_model::engine::{SharedMedia, Unsure};
 use linelab_model::event_queue::EventQueue;
