@@ -207,6 +207,7 @@ def judge(ours: dict[str, Timing], peers: dict[str, Timing]) -> bool:
         ("full PON both ways, times real time", 10 / ours["full PON, both ways"].cpu_s, 5),
         ("full GPON's CPU over EPON's", gpon.cpu_s / ours["full EPON"].cpu_s, 1),
         ("full GPON's CPU over cable's", gpon.cpu_s / ours["full cable group"].cpu_s, 1),
+        ("cable's pace over the full GPON's", ours["full cable group"].pace / gpon.pace, 1),
     ]
     ceilings = [
         ("CPU with idle homes", ours["full PON, 64 idle homes more"].cpu_s / gpon.cpu_s, 1.1),

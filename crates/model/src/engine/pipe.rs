@@ -13,7 +13,7 @@ const AHEAD: [usize; 3] = [1, 4, 12];
 const LONG: usize = 256;
 
 /// A ring that always has a vacant slot after its last packet. A packet is written there before
-/// its time is known, and a vacant slot's time is never.
+/// its time is known, and a vacant slot's time is never. The default only stands in for one on loan.
 #[derive(Default)]
 pub struct Pipe {
     /// Their number is a power of two.

@@ -49,7 +49,8 @@ impl Simulation {
             Some(_) if in_order => Self::apart(scenario, Span(1), traces),
             Some(window) => Self::apart(scenario, window, traces),
             None if traces || in_order => Self::whole(scenario, true, traces),
-            None => Self::sharing(scenario).unwrap_or_else(|| Self::whole(scenario, true, false)),
+            None => Self::sharing(scenario, rounds::SHORTEST_WINDOW)
+                .unwrap_or_else(|| Self::whole(scenario, true, false)),
         }
     }
 
@@ -70,10 +71,13 @@ impl Simulation {
         Self { windows, ..Self::new(scenario, layout, partitions, traces) }
     }
 
-    /// Runs the subscribers of a shared medium apart, if it can.
-    fn sharing(scenario: &Scenario) -> Option<Self> {
+    /// Runs the subscribers of a shared medium apart, if it can in windows of `shortest` or more.
+    fn sharing(scenario: &Scenario, shortest: Span) -> Option<Self> {
         let (networks, media, layout) =
             rounds::may_suit(scenario).then(|| Network::sharing(scenario))??;
+        if media.lookahead() < shortest {
+            return None;
+        }
         let partitions = with_hosts(scenario, &layout, networks);
         let rounds = Some(Rounds::new(&partitions, media));
         Some(Self { rounds, ..Self::new(scenario, layout, partitions, false) })

@@ -91,7 +91,7 @@ impl Timers {
         self.find_first();
     }
 
-    /// The same, for a time before the one that it has.
+    /// The same, for a time no later than the one that it has.
     #[inline(never)]
     pub fn bring_forward(&mut self, now: Time, slot: usize, due: Time) {
         let timer = &mut self.slots[slot];

@@ -245,8 +245,8 @@ impl Hosts {
         false
     }
 
-    /// Adds a drop that became known late to the totals of a flow that has ended since. It is
-    /// not sure of one at the instant of the end, which it adds, and says whether it is.
+    /// Adds a drop that became known late to the totals of a flow that has ended since. Gives
+    /// `false` for one at the very instant of the end, which may have come after it.
     #[cold]
     pub fn backdate_drop(&mut self, time: Time, packet: &Packet) -> bool {
         if let Some((flow, _)) = self.numbering.origin(packet.flow)

@@ -20,6 +20,8 @@ use crate::observer::Taps;
 
 /// The packets of a longer window would no longer stay in a cache until the medium takes them.
 const LONGEST_WINDOW: Span = Span::millis(20);
+/// In shorter windows a home has so few packets that turns cost more than they gain.
+pub const SHORTEST_WINDOW: Span = Span::micros(1_500);
 /// The guards of a run look only between windows.
 const MAX_EVENTS_A_WINDOW: u64 = 1 << 21;
 

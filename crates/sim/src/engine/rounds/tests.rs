@@ -90,7 +90,7 @@ fn rounds_of_any_length_give_the_results_of_a_single_event_queue() {
         let scenario = scenario(&text);
         let expected = results(Simulation::whole(&scenario, true, false), u64::MAX).unwrap();
         for (parts, events) in [(1, u64::MAX), (7, 50)] {
-            let Some(mut simulation) = Simulation::sharing(&scenario) else { continue };
+            let Some(mut simulation) = Simulation::sharing(&scenario, Span::ZERO) else { continue };
             let rounds = simulation.rounds.as_mut().unwrap();
             rounds.length = (rounds.length / parts).max(Span(1));
             let Some(found) = results(simulation, events) else { continue };
@@ -111,7 +111,7 @@ fn a_run_that_is_unsure_starts_again_and_its_progress_never_falls() {
         up = { rate = '10 Mb/s', queue = 'fifo' }
         flow = [{ direction = 'up', start = '100 ms' }]",
     );
-    assert!(results(Simulation::sharing(&scenario).unwrap(), u64::MAX).is_none());
+    assert!(results(Simulation::sharing(&scenario, Span::ZERO).unwrap(), u64::MAX).is_none());
     let mut reached = 0.0;
     let mut progress = |done| std::mem::replace(&mut reached, done) <= done;
     let run =
