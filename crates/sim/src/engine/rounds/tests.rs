@@ -106,9 +106,9 @@ fn rounds_of_any_length_give_the_results_of_a_single_event_queue() {
 fn a_run_that_is_unsure_starts_again_and_its_progress_never_falls() {
     // Two modems that ask at one instant draw from one random stream.
     let scenario = scenario(
-        "duration = '300 ms'\nwarmup = '50 ms'\naccess.type = 'docsis'
-        [[subscriber]]\ncount = 2\ndown = { rate = '50 Mb/s', queue = 'fifo' }
-        up = { rate = '10 Mb/s', queue = 'fifo' }
+        "duration = '300 ms'\nwarmup = '50 ms'\ncore.rtt = '20 ms'\naccess.type = 'docsis'
+        [[subscriber]]\ncount = 2\ndown = { rate = '50 Mb/s' }
+        up = { rate = '10 Mb/s' }
         flow = [{ direction = 'up', start = '100 ms' }]",
     );
     assert!(results(Simulation::sharing(&scenario, Span::ZERO).unwrap(), u64::MAX).is_none());
