@@ -2,7 +2,8 @@
 
 use linelab_model::application::Session;
 use linelab_model::config::Direction;
-use linelab_model::engine::{FlowRoutes, Network, Watcher};
+use linelab_model::dscp::ServiceClass;
+use linelab_model::engine::{Carrier, FlowRoutes, Watcher};
 use linelab_model::packet::{Flags, FlowId, Packet};
 use linelab_model::tcp::{Receiver, Sender};
 use linelab_model::units::{Bytes, Time};
@@ -18,8 +19,7 @@ pub struct Address {
     pub routes: FlowRoutes,
     /// Of the data.
     pub direction: Direction,
-    /// Those of its service class.
-    pub flags: Flags,
+    pub class: ServiceClass,
 }
 
 impl Address {
@@ -29,18 +29,37 @@ impl Address {
         now: Time,
         way: Direction,
         packet: Packet,
-        network: &mut Network,
+        network: &mut impl Carrier,
         watcher: &mut impl Watcher,
     ) {
-        let (route, flags) = (self.routes.going(way), packet.flags.with(self.flags));
+        let (route, flags) =
+            (self.routes.going(way), packet.flags.with(Flags::of_class(self.class)));
         let packet = Packet { flow: self.id, handle: self.slot, route, flags, ..packet };
         watcher.on_sent(now, way, &packet);
-        network.send(now, &packet, watcher);
+        network.send(now, way, &packet, watcher);
+    }
+
+    /// For an end that hands over its packets one by one.
+    #[inline(always)]
+    pub fn outlet(
+        &self,
+        now: Time,
+        way: Direction,
+        network: &mut impl Carrier,
+        watcher: &mut impl Watcher,
+    ) -> impl FnMut(Packet) {
+        std::convert::identity(
+            #[inline(always)]
+            move |packet| self.send(now, way, packet, network, watcher),
+        )
     }
 }
 
-#[repr(align(64))]
+/// A packet needs one end, and what lies between the two.
+#[repr(C, align(64))]
 pub struct Endpoints {
+    pub sender: Sender,
+    pub transfer: Box<Transfer>,
     pub address: Address,
     /// When the timer will fire. Deadlines that move later leave it alone, so that an ACK does
     /// not touch the event queue.
@@ -51,10 +70,8 @@ pub struct Endpoints {
     /// transfer is complete.
     pub goal_bytes: u64,
     pub application_due: Time,
-    pub transfer: Box<Transfer>,
     /// The flow that it belongs to, by its index in the scenario.
     pub flow: Option<u32>,
-    pub sender: Sender,
     pub receiver: Receiver,
 }
 
@@ -75,25 +92,18 @@ impl Endpoints {
         acted
     }
 
-    #[inline(always)]
-    pub fn flush_sender(&mut self, now: Time, network: &mut Network, watcher: &mut impl Watcher) {
-        let Self { address, sender, .. } = self;
-        sender.transmit_all(
-            now,
-            #[inline(always)]
-            |data| address.send(now, address.direction, data, network, watcher),
-        );
-    }
-
-    #[inline(always)]
-    pub fn flush_receiver(&mut self, now: Time, network: &mut Network, watcher: &mut impl Watcher) {
-        let Self { address, receiver, .. } = self;
-        let way = address.direction.reverse();
-        receiver.transmit_all(
-            now,
-            #[inline(always)]
-            |ack| address.send(now, way, ack, network, watcher),
-        );
+    /// Gives the sender's deadline.
+    #[inline(never)]
+    pub fn expire_sender(
+        &mut self,
+        now: Time,
+        network: &mut impl Carrier,
+        watcher: &mut impl Watcher,
+    ) -> Time {
+        self.sender.handle_timeout(now);
+        self.sender
+            .transmit_all(now, self.address.outlet(now, self.address.direction, network, watcher));
+        self.sender.deadline()
     }
 
     pub fn tally(&self, now: Time) -> Tally {

@@ -5,7 +5,7 @@ use super::fifo_link::FifoLink;
 use super::pending_drops::{Loss, PendingDrops};
 use crate::cold::seldom;
 use crate::config::Direction;
-use crate::packet::Packet;
+use crate::packet::{Packet, Route};
 use crate::stages::Membership;
 use crate::units::{Span, Time};
 
@@ -18,9 +18,11 @@ pub enum Stop {
     Host(Direction),
     /// The core link, where it lies outside the network.
     CoreLink(Direction),
+    /// A line whose medium lies outside the network, and the leg after its pipe.
+    Port(Direction, Route),
 }
 
-/// Only a leg that ends in a pipe or at the core link takes time.
+/// Only a leg that ends in a pipe, at the core link or at a port takes time.
 #[derive(Clone, Debug)]
 pub struct Leg {
     pub delay: Span,
@@ -37,26 +39,37 @@ impl Leg {
         &self,
         (now, sets_out): (Time, Time),
         packet: &Packet,
-        (size, is_ack): (u16, bool),
+        kind: (u16, bool),
         fifo_links: &mut [FifoLink],
         drops: &mut PendingDrops,
         watcher: &mut impl Watcher,
     ) -> Option<Time> {
         let mut time = sets_out + self.delay;
-        for &(index, delay) in &self.fifo_links {
-            let fifo_link = &mut fifo_links[index];
-            if !watcher.hears_links()
-                && let Some(crossed) = fifo_link.offer_routine(now, time, size, is_ack)
-            {
-                time = crossed + delay;
-            } else {
-                seldom();
-                // A copy, so that the packet of the usual case can stay in registers.
-                time = offer(now, time, &{ *packet }, (index, fifo_link), drops, watcher)? + delay;
-            }
+        for (index, delay) in &self.fifo_links {
+            let link = (index, &mut fifo_links[*index]);
+            time = cross((now, time), packet, kind, link, drops, watcher)? + *delay;
         }
         Some(time)
     }
+}
+
+/// When a packet that `arrives` at a FIFO link then has crossed it, unless it is dropped.
+#[inline(always)]
+pub fn cross(
+    (now, arrives): (Time, Time),
+    packet: &Packet,
+    (size, is_ack): (u16, bool),
+    link: (&usize, &mut FifoLink),
+    drops: &mut PendingDrops,
+    watcher: &mut impl Watcher,
+) -> Option<Time> {
+    if !watcher.hears_links()
+        && let Some(crossed) = link.1.offer_routine(now, arrives, size, is_ack)
+    {
+        return Some(crossed);
+    }
+    seldom();
+    offer(now, arrives, packet, link, drops, watcher)
 }
 
 #[inline(never)]
@@ -64,7 +77,7 @@ fn offer(
     now: Time,
     arrives: Time,
     packet: &Packet,
-    (index, fifo_link): (usize, &mut FifoLink),
+    (&index, fifo_link): (&usize, &mut FifoLink),
     drops: &mut PendingDrops,
     watcher: &mut impl Watcher,
 ) -> Option<Time> {

@@ -6,9 +6,13 @@
 //!   Events come from the heads of pipes and, on the side, from any other link's `interface`, from
 //!   `media`, and from drops that are known before they are due.
 //! - Subscribers that meet only at the core link each get a network of their own: see `partition`.
+//! - So do those that share only their lines' media: see `sharing`.
+//! - Where each direction has only one way, no route is looked up: see `duplex`.
 //! - What the next packets need is fetched early: see [`prefetch`].
 
 mod build;
+mod carrier;
+mod duplex;
 mod fifo;
 mod fifo_link;
 mod interface;
@@ -21,16 +25,20 @@ mod pending_drops;
 mod pipe;
 pub mod prefetch;
 mod routing;
+mod sharing;
 mod too_big;
 mod transmit_log;
 mod watch;
 
 pub use crate::buffer::DropCause;
 pub use crate::topology::LinkId;
+pub use carrier::Carrier;
+pub use duplex::Duplex;
 pub use fifo::Fifo;
 pub use layout::{FlowRoutes, Layout, Link, Owner};
 pub use meter::{Counts, KindUsage, Reading, Usage};
 pub use partition::{CoreLink, Receipt};
+pub use sharing::{SharedMedia, Unsure};
 pub use watch::Watcher;
 
 use fifo_link::FifoLink;
@@ -40,6 +48,7 @@ use media::ScheduledMedium;
 use partition::Handoff;
 use pending_drops::{Loss, PendingDrops};
 use pipe::Pipe;
+use sharing::Outlets;
 
 use crate::cold::seldom;
 use crate::event_queue::EventQueue;
@@ -52,6 +61,8 @@ use crate::units::Time;
 enum LinkIndex {
     FifoLink(usize),
     Interface(usize),
+    /// A line whose queue is with the [`SharedMedia`].
+    Port(Direction),
 }
 
 pub struct Network {
@@ -62,6 +73,7 @@ pub struct Network {
     medium_events: EventQueue,
     drops: PendingDrops,
     handoff: Handoff,
+    outlets: Outlets,
     legs: Vec<Leg>,
     interfaces: Vec<Interface>,
     pipes: Vec<Pipe>,
@@ -72,6 +84,8 @@ pub struct Network {
     first_link: usize,
     /// Where the last packet came from: a pipe, or else an interface numbered on from the pipes.
     feeder: usize,
+    /// By direction, the leg and the pipe of a [`Duplex`].
+    lanes: Option<[(usize, usize); 2]>,
 }
 
 impl Network {
@@ -117,20 +131,37 @@ impl Network {
         watcher: &mut impl Watcher,
     ) -> Option<Direction> {
         let (route, kind) = (packet.route.next(), (packet.size, packet.only_acknowledges()));
-        let stop = &self.legs[packet.route.0 as usize].stop;
-        if let Stop::Pipe(index) = *stop {
-            let write = |stored: &mut Packet| *stored = Packet { route, ..*packet };
-            self.travel_to_pipe((now, now), packet.route, index, write, kind, watcher);
-            return None;
-        }
-        seldom();
+        let Leg { stop, delay, .. } = &self.legs[packet.route.0 as usize];
         match *stop {
+            Stop::Pipe(index) => {
+                let write = |stored: &mut Packet| *stored = Packet { route, ..*packet };
+                self.travel_to_pipe((now, now), packet.route, index, write, kind, watcher);
+            }
+            Stop::Port(direction, route) => {
+                let write = |stored: &mut Packet| *stored = Packet { route, ..*packet };
+                self.let_out(now + *delay, direction, write, kind);
+            }
+            // A copy, so that the packet of the usual cases can stay in registers.
+            _ => return self.forward_to_stop(now, &{ *packet }, watcher),
+        }
+        None
+    }
+
+    #[inline(never)]
+    fn forward_to_stop(
+        &mut self,
+        now: Time,
+        packet: &Packet,
+        watcher: &mut impl Watcher,
+    ) -> Option<Direction> {
+        match self.legs[packet.route.0 as usize].stop {
             Stop::CoreLink(direction) => self.leave(now, direction, packet, watcher),
             Stop::Interface(index, member) => {
-                self.enqueue(now, index, &Packet { route, ..*packet }, member, watcher)
+                let packet = Packet { route: packet.route.next(), ..*packet };
+                self.enqueue(now, index, &packet, member, watcher)
             }
             Stop::Host(direction) => return Some(direction),
-            Stop::Pipe(_) => {}
+            Stop::Pipe(_) | Stop::Port(..) => unreachable!("`forward` takes those"),
         }
         None
     }
@@ -148,12 +179,16 @@ impl Network {
         watcher: &mut impl Watcher,
     ) {
         let (leg, pipe) = (&self.legs[leg.0 as usize], &mut self.pipes[index]);
-        let stored = pipe.vacant();
-        write(stored);
-        match leg.travel(times, stored, kind, &mut self.fifo_links, &mut self.drops, watcher) {
-            Some(due) if pipe.commit(due) => self.pipe_events.set(index, due),
-            Some(_) => {}
-            None => self.side = self.side.min(self.drops.deadline()),
+        let slot = pipe.vacant();
+        write(&mut slot.packet);
+        let (links, drops) = (&mut self.fifo_links, &mut self.drops);
+        let Some(due) = leg.travel(times, &slot.packet, kind, links, drops, watcher) else {
+            return self.side = self.side.min(self.drops.deadline());
+        };
+        slot.due = due;
+        if pipe.commit() {
+            seldom();
+            self.pipe_events.set(index, due);
         }
     }
 
@@ -190,10 +225,11 @@ impl Network {
         self.refresh_side();
         self.fifo_links.iter_mut().for_each(|fifo_link| fifo_link.drain_until(now, watcher));
         let read = |link: &LinkIndex| match *link {
-            LinkIndex::FifoLink(index) => self.fifo_links[index].read(now),
-            LinkIndex::Interface(index) => self.interfaces[index].read(now),
+            LinkIndex::FifoLink(index) => Some(self.fifo_links[index].read(now)),
+            LinkIndex::Interface(index) => Some(self.interfaces[index].read(now)),
+            LinkIndex::Port(_) => None,
         };
-        self.links.iter().map(read).collect()
+        self.links.iter().filter_map(read).collect()
     }
 
     /// The packets between their hosts, with each queue and pipe at its fullest so far, since it
@@ -208,7 +244,7 @@ impl Network {
     /// One entry per circuit of the link's subscriber; empty for other links.
     pub fn circuit_counters(&self, link: LinkId) -> &[CircuitCounters] {
         match self.links[link.0 - self.first_link] {
-            LinkIndex::FifoLink(_) => &[],
+            LinkIndex::FifoLink(_) | LinkIndex::Port(_) => &[],
             LinkIndex::Interface(index) => self.interfaces[index].circuit_counters(),
         }
     }

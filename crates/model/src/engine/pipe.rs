@@ -13,7 +13,8 @@ const AHEAD: [usize; 3] = [1, 4, 12];
 const LONG: usize = 256;
 
 /// A ring that always has a vacant slot after its last packet. A packet is written there before
-/// its time is known, and a vacant slot's time is never.
+/// its time is known, and a vacant slot's time is never. The default only stands in for one on loan.
+#[derive(Default)]
 pub struct Pipe {
     /// Their number is a power of two.
     slots: Vec<Slot>,
@@ -24,9 +25,9 @@ pub struct Pipe {
 }
 
 #[derive(Clone, Copy)]
-struct Slot {
-    due: Time,
-    packet: Packet,
+pub struct Slot {
+    pub due: Time,
+    pub packet: Packet,
 }
 
 impl Pipe {
@@ -41,22 +42,55 @@ impl Pipe {
 
     /// Where the next packet is to be written.
     #[inline(always)]
-    pub fn vacant(&mut self) -> &mut Packet {
-        &mut self.slots[self.tail].packet
+    pub fn vacant(&mut self) -> &mut Slot {
+        let slot = &mut self.slots[self.tail];
+        prefetch_beyond(&slot.packet, AHEAD[1] + 1);
+        slot
     }
 
-    /// Takes in the packet in the vacant slot, and says whether the pipe was empty.
+    /// Takes in the packet in the vacant slot, and says whether the pipe was empty. A packet that is
+    /// never due stays until it is given a time.
     #[inline(always)]
-    pub fn commit(&mut self, due: Time) -> bool {
+    pub fn commit(&mut self) -> bool {
         let was_empty = self.head == self.tail;
-        debug_assert!(was_empty || self.slots[self.tail.wrapping_sub(1) & self.mask()].due <= due);
-        self.slots[self.tail].due = due;
-        prefetch_beyond(&self.slots[self.tail], AHEAD[1]);
+        let due = |place: usize| self.slots[place & self.mask()].due;
+        debug_assert!(was_empty || due(self.tail.wrapping_sub(1)) <= due(self.tail));
         self.tail = (self.tail + 1) & self.mask();
         if self.tail == self.head {
             self.grow();
         }
         was_empty
+    }
+
+    /// Gives times to packets, from the one so many places before the tail on. Says when the head
+    /// is due.
+    #[inline]
+    pub fn date(&mut self, before_tail: usize, times: impl Iterator<Item = Time>) -> Time {
+        let (first, mask) = (self.tail.wrapping_sub(before_tail), self.mask());
+        for (place, due) in times.enumerate() {
+            self.slots[first.wrapping_add(place) & mask].due = due;
+        }
+        self.due()
+    }
+
+    /// Takes out undated packets, by their places before the tail in falling order.
+    #[inline]
+    pub fn remove<T>(
+        &mut self,
+        places: impl Iterator<Item = (usize, T)>,
+        mut removed: impl FnMut(T, &Packet),
+    ) {
+        let (tail, mask) = (self.tail, self.mask());
+        let slot = |before_tail: usize| tail.wrapping_sub(before_tail) & mask;
+        let (mut places, mut count) = (places.peekable(), 0);
+        while let Some((place, item)) = places.next() {
+            removed(item, &self.slots[slot(place)].packet);
+            count += 1;
+            for kept in (places.peek().map_or(0, |next| next.0) + 1..place).rev() {
+                self.slots[slot(kept + count)] = self.slots[slot(kept)];
+            }
+        }
+        self.tail = slot(count);
     }
 
     #[cold]
@@ -72,6 +106,11 @@ impl Pipe {
         let slot = &mut self.slots[self.head];
         (*packet, slot.due) = (slot.packet, Time::NEVER);
         self.head = (self.head + 1) & self.mask();
+        self.due()
+    }
+
+    #[inline(always)]
+    pub fn due(&self) -> Time {
         self.slots[self.head].due
     }
 
@@ -81,7 +120,7 @@ impl Pipe {
         (self.slots.len() > LONG).then(|| {
             let [near, later, far] =
                 AHEAD.map(|places| &self.slots[(self.head + places) & self.mask()]);
-            prefetch(far);
+            prefetch(&far.packet);
             [&near.packet, &later.packet]
         })
     }

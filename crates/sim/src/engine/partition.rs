@@ -1,14 +1,14 @@
 //! The event loop, over a network and its hosts: the whole of a scenario, or one subscriber's part.
 
 use linelab_model::config::Direction;
-use linelab_model::engine::{CoreLink, Network, Receipt};
+use linelab_model::engine::{Carrier, CoreLink, Network, Receipt};
 use linelab_model::packet::Packet;
 use linelab_model::units::Time;
 
 use super::prefetch;
 use crate::hosts::Hosts;
 use crate::numbering::is_outside;
-use crate::observer::Taps;
+use crate::observer::{Observer, Taps};
 use crate::statistics::Tally;
 
 /// Why the event loop returned.
@@ -18,6 +18,8 @@ pub enum Pause {
     FlowsFinished,
     /// It has handled as many events as it was allowed.
     Spent,
+    /// It cannot vouch for its results, and must start again [whole](super::Simulation::whole).
+    Unsure,
 }
 
 pub struct Partition {
@@ -38,48 +40,26 @@ impl Partition {
     /// The time of the next event, or of the next packet for the core link.
     #[inline]
     pub fn deadline(&self) -> Time {
-        self.network.deadline().min(self.network.next_handoff()).min(self.hosts.timers.first().0)
+        self.network.deadline().min(self.network.next_handoff()).min(self.hosts.timers.deadline())
     }
 
     /// Runs through `until`, and takes what it handles off `events`.
-    #[inline(never)]
+    #[inline]
     pub fn advance<const DETAILED: bool>(
         &mut self,
         until: Time,
         events: &mut u64,
         taps: &mut Taps,
     ) -> Pause {
-        let Self { network, hosts, dropped, .. } = self;
-        let mut observer = taps.observer::<DETAILED>(dropped);
-        let until = until.min(Time(Time::NEVER.0 - 1));
-        let (mut packet, mut left) = (Packet::default(), *events);
-        let pause = loop {
-            let (packet_due, timer_due) = (network.deadline(), hosts.timers.first().0);
-            let now = packet_due.min(timer_due);
-            if now > until {
-                self.now = self.now.max(until);
-                break Pause::Reached;
-            } else if left == 0 {
-                break Pause::Spent;
-            }
-            debug_assert!(now >= self.now, "time runs forwards");
-            (self.now, left) = (now, left - 1);
-            let finished = if packet_due <= timer_due {
-                let Some(direction) = network.poll(&mut packet, &mut observer) else { continue };
-                if DETAILED && is_outside(packet.flow) {
-                    break Pause::Outside(direction, packet);
-                }
-                prefetch::upcoming_connections(network, hosts);
-                hosts.handle_packet(now, direction, &packet, network, &mut observer)
-            } else {
-                hosts.handle_timer(network, &mut observer)
-            };
-            if finished {
-                break Pause::FlowsFinished;
-            }
-        };
-        *events = left;
-        pause
+        let Self { now, network, hosts, dropped, .. } = self;
+        let observer = &mut taps.observer::<DETAILED>(dropped);
+        if !DETAILED
+            && let Some(pause) =
+                network.as_duplex(|it| run(it, hosts, now, until, events, observer))
+        {
+            return pause;
+        }
+        run(network, hosts, now, until, events, observer)
     }
 
     /// Takes back the packets that the core link collected here.
@@ -89,7 +69,7 @@ impl Partition {
         let Some(receipt) = receipt.take() else { return };
         let mut observer = taps.observer::<DETAILED>(dropped);
         core.hand_back(*now, receipt, network, &mut observer, |time, packet| {
-            hosts.backdate_drop(time, packet)
+            hosts.backdate_drop(time, packet);
         });
     }
 
@@ -103,4 +83,53 @@ impl Partition {
         }
         self.network.restart_usage(now);
     }
+}
+
+#[inline(never)]
+fn run<const DETAILED: bool>(
+    network: &mut impl Carrier,
+    hosts: &mut Hosts,
+    clock: &mut Time,
+    until: Time,
+    events: &mut u64,
+    observer: &mut Observer<DETAILED>,
+) -> Pause {
+    let until = until.min(Time(Time::NEVER.0 - 1));
+    let (mut packet, mut left) = (Packet::default(), *events);
+    let pause = loop {
+        let timer_due = hosts.timers.deadline();
+        let Some(after) = left.checked_sub(1) else {
+            break if network.deadline().min(timer_due) > until {
+                Pause::Reached
+            } else {
+                Pause::Spent
+            };
+        };
+        let polled = network.poll_by(timer_due.min(until), &mut packet, observer);
+        let finished = if let Some((now, arrival)) = polled {
+            debug_assert!(now >= *clock, "time runs forwards");
+            (*clock, left) = (now, after);
+            let Some(direction) = arrival else { continue };
+            if DETAILED && is_outside(packet.flow) {
+                break Pause::Outside(direction, packet);
+            }
+            prefetch::upcoming_connections(network, direction, hosts);
+            hosts.handle_packet(now, direction, &packet, network, observer)
+        } else if timer_due <= until {
+            debug_assert!(timer_due >= *clock, "time runs forwards");
+            (*clock, left) = (timer_due, after);
+            network.yield_to_shared_media(timer_due);
+            hosts.handle_timer(timer_due, network, observer)
+        } else {
+            break Pause::Reached;
+        };
+        if finished {
+            break Pause::FlowsFinished;
+        }
+    };
+    if let Pause::Reached = pause {
+        *clock = until.max(*clock);
+    }
+    *events = left;
+    pause
 }

@@ -1,8 +1,9 @@
 //! Fetches the hosts' and the partitions' state ahead of its use. [`linelab_model::engine::prefetch`]
 //! says why.
 
-use linelab_model::engine::prefetch::{few, prefetch};
-use linelab_model::engine::{CoreLink, Network, Receipt};
+use linelab_model::config::Direction;
+use linelab_model::engine::prefetch::{few, prefetch, prefetch_beyond, prefetch_part};
+use linelab_model::engine::{Carrier, CoreLink, Receipt};
 use linelab_model::packet::Packet;
 
 use super::partition::Partition;
@@ -11,24 +12,50 @@ use crate::hosts::Hosts;
 /// The state of more connections, or partitions, no longer fits a processor's nearer caches.
 const MAX_CACHED_CONNECTIONS: usize = 256;
 const MAX_CACHED_PARTITIONS: usize = 128;
+/// How much of a connection one packet needs.
+const END_BYTES: usize = 192;
 /// Turns ahead at which a partition's packets, its tables and the partition itself are fetched.
 /// Each fetch tells where the one before it lies.
 const TURNS_AHEAD: [usize; 3] = [1, 3, 4];
 
 #[inline(always)]
-pub fn upcoming_connections(network: &Network, hosts: &Hosts) {
+pub fn upcoming_connections(network: &impl Carrier, direction: Direction, hosts: &Hosts) {
     if hosts.connections.len() > MAX_CACHED_CONNECTIONS
-        && let Some([near, later]) = network.upcoming_packets()
+        && let Some([near, later]) = network.upcoming_packets(direction)
     {
         let of = |packet: &Packet| {
             hosts.connections.get((packet.handle as usize).wrapping_sub(hosts.flows.len()))
         };
-        of(later).into_iter().for_each(prefetch);
+        if let Some(ends) = of(later) {
+            // The sender and what both ends need, or that and the receiver.
+            prefetch_part(
+                ends,
+                if later.payload() > 0 { size_of_val(ends) - END_BYTES } else { 0 },
+                END_BYTES,
+            );
+        }
         match of(near) {
             Some(Some(ends)) if near.payload() > 0 => prefetch(ends.receiver.boxed()),
             Some(Some(ends)) => prefetch(ends.sender.boxed()),
             _ => {}
         }
+    }
+}
+
+/// For a turn that will use most of them. Each pass tells where the next one's state lies.
+#[inline(never)]
+pub fn all_connections(hosts: &Hosts) {
+    hosts.connections.iter().for_each(prefetch);
+    for ends in hosts.connections.iter().flatten() {
+        prefetch(ends.sender.boxed());
+        prefetch(ends.receiver.boxed());
+    }
+    for ends in hosts.connections.iter().flatten() {
+        let [oldest, newest, controller] = ends.sender.outlying();
+        for record in [oldest, newest].into_iter().flatten() {
+            [0, 4, 8].into_iter().for_each(|places| prefetch_beyond(record, places));
+        }
+        controller.into_iter().for_each(prefetch);
     }
 }
 

@@ -1,6 +1,6 @@
 //! How flows start, repeat, stop and end.
 
-use linelab_model::engine::Network;
+use linelab_model::engine::Carrier;
 use linelab_model::units::{Span, Time};
 
 use super::{Hosts, Request};
@@ -12,11 +12,12 @@ use crate::observer::Observer;
 const DRAIN_CHECK: Span = Span::millis(1);
 
 impl Hosts {
+    #[inline(never)]
     pub(super) fn handle_flow_timer<const DETAILED: bool>(
         &mut self,
         now: Time,
         index: usize,
-        network: &mut Network,
+        network: &mut impl Carrier,
         observer: &mut Observer<DETAILED>,
     ) -> bool {
         let flow = &mut self.flows[index];

@@ -10,7 +10,7 @@ use super::{REQUEST_LOOP, Upstream};
 use crate::medium::burst_train::{BurstTrain, Progress};
 use crate::medium::credit::Credit;
 use crate::medium::fair_queue::Ordered;
-use crate::medium::{Crossed, Ports, Scheduler, ServiceGroup};
+use crate::medium::{Crossed, Ports, Scheduler, ServiceGroup, Wakes};
 use crate::random::Random;
 use crate::settings::Subscriber;
 use crate::units::{Rate, Span, Time};
@@ -153,6 +153,16 @@ impl Cmts {
 }
 
 impl Scheduler for Cmts {
+    // Modems draw from one random stream.
+    fn wakes(&self) -> Wakes {
+        Wakes::First
+    }
+
+    fn as_any(&mut self) -> Option<&mut dyn std::any::Any> {
+        Some(self)
+    }
+
+    #[inline(always)]
     fn wake(&mut self, now: Time, port: usize, ports: &mut dyn Ports) {
         self.train.wake(now, port, ports);
         if self.proactive_bytes > 0 {
@@ -163,11 +173,13 @@ impl Scheduler for Cmts {
         }
     }
 
+    #[inline(always)]
     fn deadline(&self) -> Time {
         let contention = self.contentions.peek().map_or(Time::NEVER, |next| next.0.0);
         self.train.deadline().min(self.next_map).min(contention)
     }
 
+    #[inline(always)]
     fn poll(&mut self, now: Time, ports: &mut dyn Ports) -> Option<Crossed> {
         if self.train.deadline() == now {
             match self.train.poll(now, ports) {

@@ -7,7 +7,7 @@ use super::olt::Olt;
 use super::turns::Turns;
 use crate::medium::pon::Pon;
 use crate::medium::pon::burst::{Burst, Frame, Packer};
-use crate::medium::{Crossed, Ports, Scheduler};
+use crate::medium::{Crossed, Ports, Scheduler, Wakes};
 use crate::settings::Subscriber;
 use crate::units::{Span, Time};
 
@@ -75,6 +75,7 @@ impl Dba {
         }
     }
 
+    #[inline(never)]
     fn begin_period(&mut self, start: Time) {
         self.olt.plan(start);
         (self.period_start, self.next_period) = (start, start + self.period);
@@ -96,7 +97,7 @@ impl Dba {
     }
 
     /// A port without a grant has its empty burst laid out only when it needs it.
-    #[inline]
+    #[inline(always)]
     fn burst_start(&mut self, port: usize) -> Time {
         let lane = &mut self.lanes[port];
         if lane.burst_period_end != self.next_period {
@@ -109,6 +110,7 @@ impl Dba {
     }
 
     /// Uses what is left of the port's burst. Gives its next step, and when.
+    #[inline(always)]
     fn send(&mut self, now: Time, port: usize, ports: &mut dyn Ports) -> (Step, Time) {
         let lane = &mut self.lanes[port];
         match self.packer.opening(&mut lane.burst, now) {
@@ -129,14 +131,16 @@ impl Dba {
         }
     }
 
-    fn report(&mut self, now: Time, port: usize, ports: &mut dyn Ports) -> (Step, Time) {
+    /// Gives the backlog that it reports.
+    #[inline(always)]
+    fn report(&mut self, now: Time, port: usize, ports: &dyn Ports) -> u64 {
         let under_way = self.lanes[port].frame.map_or(0, |(frame, _)| frame.bytes_left);
         let backlog = ports.backlog(port).wire_bytes + u64::from(under_way);
         self.olt.handle_report(now, port, backlog);
-        if backlog == 0 { (Step::Idle, Time::NEVER) } else { self.send(now, port, ports) }
+        backlog
     }
 
-    #[inline]
+    #[inline(always)]
     fn schedule(&mut self, port: usize, (step, time): (Step, Time)) {
         self.lanes[port].next = step;
         self.turns.set(port, time);
@@ -147,6 +151,15 @@ impl Dba {
 }
 
 impl Scheduler for Dba {
+    fn wakes(&self) -> Wakes {
+        Wakes::FirstInAnyOrder
+    }
+
+    fn as_any(&mut self) -> Option<&mut dyn std::any::Any> {
+        Some(self)
+    }
+
+    #[inline(always)]
     fn wake(&mut self, now: Time, port: usize, ports: &mut dyn Ports) {
         if self.lanes[port].next != Step::Idle {
             return;
@@ -159,10 +172,12 @@ impl Scheduler for Dba {
         self.schedule(port, next);
     }
 
+    #[inline(always)]
     fn deadline(&self) -> Time {
         self.turns.first().0.min(self.next_period)
     }
 
+    #[inline(always)]
     fn poll(&mut self, now: Time, ports: &mut dyn Ports) -> Option<Crossed> {
         let (time, port) = self.turns.first();
         if time > now {
@@ -174,15 +189,15 @@ impl Scheduler for Dba {
             }
             return None;
         }
-        let next = match self.lanes[port].next {
-            Step::Report => self.report(now, port, ports),
-            Step::Finish => {
-                self.schedule(port, (Step::Idle, Time::NEVER));
-                let (_, used_bytes) = self.lanes[port].frame.take()?;
-                return Some(Crossed { port, used_bytes });
-            }
-            Step::Idle | Step::AwaitPeriod | Step::Send => self.send(now, port, ports),
-        };
+        let step = self.lanes[port].next;
+        if step == Step::Finish {
+            self.schedule(port, (Step::Idle, Time::NEVER));
+            let (_, used_bytes) = self.lanes[port].frame.take()?;
+            return Some(Crossed { port, used_bytes });
+        }
+        let has_backlog = step != Step::Report || self.report(now, port, ports) > 0;
+        let next =
+            if has_backlog { self.send(now, port, ports) } else { (Step::Idle, Time::NEVER) };
         self.schedule(port, next);
         None
     }

@@ -150,6 +150,7 @@ impl Sender {
         self.stream.segments_in(unacked, bytes.max(0) as u32)
     }
 
+    #[inline(always)]
     pub fn handle_segment(&mut self, now: Time, segment: &Packet) {
         self.blocked = false;
         if segment.flags.any(Flags::SYN.with(Flags::TOO_BIG)) {
@@ -327,6 +328,12 @@ impl Sender {
     #[inline]
     pub fn deadline(&self) -> Time {
         self.timer.deadline().min(self.pacer.deadline)
+    }
+
+    #[inline]
+    pub fn outlying(&self) -> [Option<&dyn std::fmt::Debug>; 3] {
+        let [oldest, newest] = self.board.ends();
+        [oldest, newest, self.controller.as_deref().map(|it| it as _)]
     }
 
     pub fn write(&mut self, now: Time, bytes: Bytes) {
