@@ -110,13 +110,7 @@ fn a_cause_is_named_where_another_sign_could_hide_it() {
         ("policer", line(8, "tcp.congestion = 'bbr'", policed, "flow = [{ count = 4 }]")),
         ("loss", line(4, "", rare, "").replace("'5 Mb/s'", "'100 Mb/s'")),
     ];
-    for (cause, text) in cases {
-        for at_server in [false, true] {
-            let transfers = diagnose(&capture(&text, at_server).0).transfers;
-            let first = transfers.iter().find(|it| it.sender.ends_with(":49152")).unwrap();
-            assert_eq!(names(first)[0], cause, "{at_server}: {:?}", first.causes);
-        }
-    }
+    assert_first_flows_cause_at_both_ends(cases);
 }
 
 #[test]
@@ -133,13 +127,7 @@ fn a_level_rate_is_a_full_line_only_if_nothing_else_explains_it() {
         ("ack_path", line(5, bbr, "rate = '100 Mb/s'", "").replace("'5 Mb/s'", thin)),
         ("line", line(10, "", "rate = '1 Mb/s'", window)),
     ];
-    for (cause, text) in cases {
-        for at_server in [false, true] {
-            let transfers = diagnose(&capture(&text, at_server).0).transfers;
-            let first = transfers.iter().find(|it| it.sender.ends_with(":49152")).unwrap();
-            assert_eq!(names(first)[0], cause, "{at_server}: {:?}", first.causes);
-        }
-    }
+    assert_first_flows_cause_at_both_ends(cases);
 }
 
 /// The writer wakes to an empty line, and its burst overflows the buffer now and then.
@@ -277,5 +265,15 @@ fn a_shapers_first_burst_is_no_neighbour() {
     let down = "rate = '20 Mb/s', shaper = { rate = '3 Mb/s', burst = '1 MB', buffer = '15 kB' }";
     for transfer in at_both_ends(&line(10, "", down, "")) {
         assert!(!names(&transfer).contains(&"shared"), "{:?}", transfer.causes);
+    }
+}
+
+fn assert_first_flows_cause_at_both_ends(cases: impl IntoIterator<Item = (&'static str, String)>) {
+    for (cause, text) in cases {
+        for at_server in [false, true] {
+            let transfers = diagnose(&capture(&text, at_server).0).transfers;
+            let first = transfers.iter().find(|it| it.sender.ends_with(":49152")).unwrap();
+            assert_eq!(names(first)[0], cause, "{at_server}: {:?}", first.causes);
+        }
     }
 }
