@@ -14,7 +14,7 @@ use linelab_model::units::{Span, Time};
 const CATCH_UP: u64 = 16;
 /// More than a turn of the relay and the time that it takes to wake.
 const MIN_BURST: Span = Span::micros(500);
-/// Beyond this a stall shows in the round trip, however much room the line has.
+/// Beyond this a stall shows in TCP's round trip, however much room the line has.
 const MAX_OVERDUE: Span = Span::millis(1);
 
 pub struct Release {
@@ -44,9 +44,10 @@ impl Release {
         now - self.lag
     }
 
-    /// A packet that is later than this pauses the line.
-    pub fn patience(&self) -> Span {
-        (self.burst / 2).min(MAX_OVERDUE)
+    /// A packet that is later than this pauses the line. A pause bends the line's rate in real
+    /// time, which is what UDP is sent to measure.
+    pub fn patience(&self, is_tcp: bool) -> Span {
+        (self.burst / 2).min(if is_tcp { MAX_OVERDUE } else { Span::MAX })
     }
 
     pub fn time_for(&self, due: Time) -> Time {
@@ -90,7 +91,7 @@ mod tests {
 
     #[test]
     fn a_small_buffer_in_the_home_counts_and_a_fast_port_does_not() {
-        let patience = |more: &str| {
+        let patience = |more: &str, is_tcp| {
             let text = format!(
                 r#"duration = "1 s"
                 [[subscriber]]
@@ -99,12 +100,13 @@ mod tests {
                 {more}"#
             );
             let source = linelab_scenario::Source::from_text("line.toml", &text).unwrap();
-            Release::new(&source.resolve(&[]).unwrap(), &[0]).patience()
+            Release::new(&source.resolve(&[]).unwrap(), &[0]).patience(is_tcp)
         };
-        assert_eq!(patience("flow = [{}]"), MAX_OVERDUE);
+        assert_eq!(patience("flow = [{}]", true), MAX_OVERDUE);
+        assert!(patience("flow = [{}]", false) > MAX_OVERDUE);
         // 50 kB take 4 ms at 100 Mb/s.
         let lan = "flow = [{}]\nlan = { port = '1 Gb/s', buffer = '50 kB' }";
-        assert_eq!(patience(lan), Span::millis(4) / 8);
+        assert_eq!([true, false].map(|is_tcp| patience(lan, is_tcp)), [Span::millis(4) / 8; 2]);
     }
 
     #[test]

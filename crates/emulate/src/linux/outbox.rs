@@ -2,7 +2,7 @@
 
 use std::collections::VecDeque;
 
-use linelab_model::packet::Flags;
+use linelab_model::packet::{Flags, Protocol};
 use linelab_model::units::{Span, Time};
 
 use super::clock::Clock;
@@ -26,14 +26,17 @@ pub struct Outbox {
     release: Release,
     waiting: VecDeque<Due>,
     going: Vec<Due>,
+    /// TCP has come since nothing waited.
+    has_tcp: bool,
 }
 
 impl Outbox {
     pub fn new(release: Release) -> Self {
-        Self { release, waiting: VecDeque::new(), going: Vec::new() }
+        Self { release, waiting: VecDeque::new(), going: Vec::new(), has_tcp: false }
     }
 
-    pub fn push(&mut self, due: Due) {
+    pub fn push(&mut self, due: Due, protocol: Protocol) {
+        self.has_tcp = protocol == Protocol::Tcp || self.has_tcp && !self.waiting.is_empty();
         self.waiting.push_back(due);
     }
 
@@ -43,7 +46,7 @@ impl Outbox {
 
     /// When the line pauses, if the oldest packet has not gone and no host has sent after `heard`.
     pub fn pause_at(&self, heard: Time) -> Time {
-        self.deadline().max(heard) + self.release.patience()
+        self.deadline().max(heard) + self.release.patience(self.has_tcp)
     }
 
     pub fn deliver(&mut self, store: &mut Store, ring: &Ring, clock: &Clock, tally: &mut Tally) {

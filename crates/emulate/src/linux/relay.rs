@@ -278,7 +278,7 @@ impl Relay {
                 None => slot.frame.apply(&packet),
             }
             self.capture(handle, direction == Direction::Up);
-            self.outbox.push(Due { time, handle, flags: packet.flags });
+            self.outbox.push(Due { time, handle, flags: packet.flags }, packet.protocol);
         }
     }
 
