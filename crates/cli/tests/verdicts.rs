@@ -107,6 +107,16 @@ fn a_boost_is_outlasted_and_both_rates_are_given() {
 }
 
 #[test]
+fn a_ripple_after_a_boost_does_not_make_it_a_rate_that_varies() {
+    let steps = "[['0 s', '40 Mb/s'], ['18 s', '9.75 Mb/s'], ['19.5 s', '40 Mb/s']]";
+    let shaper = "{ rate = '10 Mb/s', burst = '15 MB', peak_rate = '20 Mb/s' }";
+    let down = format!("rate.steps = {steps}, buffer = '100 packets', shaper = {shaper}");
+    let (verdict, down) = judge(&download(&down), "20M/1M", Down);
+    assert_eq!((verdict, causes(&down)[0]), (Verdict::Missed, Cause::Boost));
+    assert!(!causes(&down).contains(&Cause::Shared));
+}
+
+#[test]
 fn a_longer_hold_finds_a_longer_boost() {
     // 8 × 30 MB / (20 − 14) Mb/s is 40 s.
     let shaper = "shaper = { rate = '14 Mb/s', burst = '30 MB', peak_rate = '20 Mb/s' }";

@@ -211,7 +211,9 @@ pub fn weigh(survey: &Survey, idle_s: Option<f64>, of_transfer: Vec<Finding>) ->
     }
     found.extend(of_transfer);
 
-    if survey.falls_short && found.iter().all(|it| it.cause() != Cause::Shared) {
+    // No share of a busy link refills in a rest.
+    let rules_out = |it: &Finding| matches!(it.cause(), Cause::Shared | Cause::Boost);
+    if survey.falls_short && !found.iter().any(rules_out) {
         found.push(Finding::new(Sign::FairShare, Some(&line), Confidence::Possible));
     }
     let full = survey.full_queue.zip(idle_s).filter(|(it, idle_s)| is_bloated(it.added_s, *idle_s));

@@ -1,5 +1,7 @@
 //! The course of the rate while the line was kept full.
 
+use linelab_diagnosis::thresholds::VARIES;
+
 use super::queue::TELLING_S;
 use crate::analysis::{Block, Delivery, median};
 
@@ -9,6 +11,7 @@ const MAX_NOISE: f64 = 0.1;
 const JUMP: f64 = 1.25;
 const MAX_BLOCKS_PER_SWING: usize = 8;
 const OUTAGE_S: f64 = 1.5;
+const RIPPLE: f64 = 0.1;
 
 #[derive(Clone, Debug)]
 pub struct Course {
@@ -21,6 +24,8 @@ pub struct Course {
     pub least_bps: f64,
     pub most_bps: f64,
     pub mean_bps: f64,
+    /// It must move by this share to have risen or dipped.
+    pub slack: f64,
     /// Within some load it went up, which a bucket's never does.
     pub rose: bool,
     /// The typical rate above the level, if the load filled the line at it for a second.
@@ -101,11 +106,14 @@ impl Course {
         // A block lasts until enough has arrived, so an outage is a single long one.
         let outages =
             raw().filter(|it| it.seconds > OUTAGE_S && it.bps < level_bps / 2.0).map(|it| it.bps);
+        let most_bps = all().map(|block| block.bps).fold(level_bps, f64::max);
+        // A ripple that is small beside a fall does not explain it.
+        let slack = (2.0 * noise).max((RIPPLE * (most_bps / level_bps - 1.0)).min(VARIES / 2.0));
         let rises = |load: &Vec<Block>| {
             let mut least = f64::INFINITY;
             load.iter().any(|block| {
                 least = if block.is_full(random) { least.min(block.bps) } else { least };
-                block.bps > least * (1.0 + 2.0 * noise)
+                block.bps > least * (1.0 + slack)
             })
         };
         let early: Vec<f64> = full().filter(|&bps| bps > level_bps * (1.0 + 2.0 * noise)).collect();
@@ -115,7 +123,8 @@ impl Course {
             settled_from_s: if settled == 0 { 0.0 } else { tail[0].from_s + tail[0].seconds },
             noise,
             least_bps: full().chain(outages).fold(level_bps, f64::min),
-            most_bps: all().map(|block| block.bps).fold(level_bps, f64::max),
+            most_bps,
+            slack,
             mean_bps: raw().map(|it| it.bps * it.seconds).sum::<f64>()
                 / raw().map(|it| it.seconds).sum::<f64>(),
             rose: smooth.iter().any(rises),
@@ -125,7 +134,7 @@ impl Course {
 
     /// Whether it did anything that a token bucket cannot: rise, or dip below where it ended.
     pub fn wanders(&self) -> bool {
-        self.rose || self.least_bps < self.level_bps * (1.0 - 2.0 * self.noise)
+        self.rose || self.least_bps < self.level_bps * (1.0 - self.slack)
     }
 
     pub fn fell(&self) -> bool {

@@ -73,7 +73,7 @@ impl Hold {
 
     /// Whether, once the line was down to its level, more passed than a bucket can have earned.
     fn rose_between_loads(&self, course: &Course, random: f64) -> bool {
-        let most_bps = course.level_bps * (1.0 + 2.0 * course.noise);
+        let most_bps = course.level_bps * (1.0 + course.slack);
         let is_level = |block: &Block| block.is_full(random) && block.bps <= most_bps;
         let ends_level = |load: &Delivery| smoothed(&load.blocks).last().is_some_and(is_level);
         let Some(first) = self.loads.iter().position(ends_level) else { return false };

@@ -187,6 +187,12 @@ impl Leg {
         }
     }
 
+    /// The rate by which packets of one size are timed. Hosts' jitter leaves holes as random loss
+    /// does, and a hundredth of the rate is two bytes, so holes count only if such loss was seen.
+    pub fn timing_bps(&self, load: &Delivery, capacity_bps: f64) -> f64 {
+        if self.random_loss().lost > 0.0 { capacity_bps } else { load.run.delivered_bps }
+    }
+
     pub fn course(&self, context: &Context) -> Option<Course> {
         self.hold.course(self.random_share(), context.precision())
     }
@@ -372,7 +378,8 @@ impl Leg {
         let credit_bytes = self.credit_bytes(record.started.as_secs() + first_s);
         match self.stage {
             Stage::Size(size) if !load.is_strained() && load.has_filled(self.random_loss()) => {
-                self.sizes.note(size, load.capacity_bps(self.random_loss()));
+                let capacity_bps = load.capacity_bps(self.random_loss());
+                self.sizes.note(size, self.timing_bps(&load, capacity_bps));
             }
             Stage::Size(_) => {}
             Stage::Overload => self.after_overload(record, load, is_cut, context),

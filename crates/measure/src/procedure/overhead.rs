@@ -93,8 +93,8 @@ impl Sizes {
         Some(edge)
     }
 
-    /// `None` if the times fit neither a line nor a stair.
-    pub fn framed(&self, full: u16, capacity_bps: f64) -> Option<Framed> {
+    /// `None` if the times fit neither a line nor a stair. Each rate may be out by `precision`.
+    pub fn framed(&self, full: u16, capacity_bps: f64, precision: f64) -> Option<Framed> {
         let [small, half, ..] = self.timings[..] else { return None };
         let cell_s = self.cell_s(full, capacity_bps)?;
         let (bytes, coding, within_bytes, wire_bytes) = match self.stair(full, capacity_bps) {
@@ -114,7 +114,8 @@ impl Sizes {
                     return None;
                 }
                 let bytes = first.midpoint(second);
-                (bytes, Coding::None, 0, f64::from(full) + bytes.round().max(0.0))
+                let within_bytes = (precision * (f64::from(small.0) + bytes)) as u16;
+                (bytes, Coding::None, within_bytes, f64::from(full) + bytes.round().max(0.0))
             }
         };
         (-4.0..=MAX_OVERHEAD_BYTES).contains(&bytes).then(|| Framed {

@@ -21,7 +21,7 @@ use crate::measurement::{
 pub fn way(leg: &Leg, reverse: Option<&Leg>, context: &Context) -> (Way, Option<Ruling>) {
     let level = Level::of(leg, context);
     let mut reading = level.as_ref().map(Level::reading);
-    let queue = Queue::of(leg, context).filter(|_| leg.obstacle.is_none());
+    let queue = level.as_ref().and_then(|it| it.queue).filter(|_| leg.obstacle.is_none());
     let mut way = figures(leg, reading.as_ref(), queue, context);
     way.tcp_limit_bps = tcp_limit_bps(&way, context);
     way.hints = hints(leg, level.as_ref(), reading.as_ref(), queue, context);
@@ -69,7 +69,9 @@ fn figures(leg: &Leg, reading: Option<&Reading>, queue: Option<Queue>, context: 
     let by_tcp = || first_estimate_bps.into_iter().chain(second_estimate_bps).reduce(f64::max);
     let capacity_bps = reading.map(|it| it.sustained_bps).or_else(by_tcp);
     let goodput_ceiling_bps = capacity_bps.map(|bps| bps * payload_share);
-    let found = capacity_bps.and_then(|bps| leg.sizes.framed(leg.packet_bytes, bps));
+    let found = leg.overload.as_ref().zip(capacity_bps).and_then(|(load, bps)| {
+        leg.sizes.framed(leg.packet_bytes, leg.timing_bps(load, bps), context.precision())
+    });
     let stated = settings.framing.as_ref().map(|framing| line_factor(framing, leg.packet_bytes));
     let with_ratio = |transfer: &Transfer| TcpRun {
         transfer_time_ratio: goodput_ceiling_bps

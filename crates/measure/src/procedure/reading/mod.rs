@@ -59,6 +59,7 @@ pub struct Level<'a> {
     context: &'a Context,
     load: &'a Delivery,
     course: Option<Course>,
+    pub queue: Option<Queue>,
     /// What arrived, with no allowance for random loss.
     pub bps: f64,
     noise: f64,
@@ -68,7 +69,8 @@ impl<'a> Level<'a> {
     pub fn of(leg: &'a Leg, context: &'a Context) -> Option<Self> {
         let (load, course) = (leg.overload.as_ref()?, leg.course(context));
         let noise = course.as_ref().map_or(context.precision() + load.spread, |it| it.noise);
-        Some(Self { leg, context, load, course, bps: load.run.delivered_bps, noise })
+        let queue = Queue::of(leg, context);
+        Some(Self { leg, context, load, course, queue, bps: load.run.delivered_bps, noise })
     }
 
     fn packet_s(&self) -> f64 {
@@ -76,7 +78,7 @@ impl<'a> Level<'a> {
     }
 
     fn discipline(&self) -> Option<Discipline> {
-        Some(Queue::of(self.leg, self.context)?.discipline)
+        self.queue.map(|it| it.discipline)
     }
 
     pub fn wanders(&self) -> bool {
