@@ -117,6 +117,24 @@ fn a_ripple_after_a_boost_does_not_make_it_a_rate_that_varies() {
 }
 
 #[test]
+fn a_slow_line_that_keeps_taking_the_whole_offer_has_no_upper_bound() {
+    let steps = "[['0 s', '416 kb/s'], ['2213 ms', '834 kb/s']]";
+    let up = format!("{{ rate = {{ steps = {steps}, repeat = '3301.8 ms' }}, buffer = '115 ms' }}");
+    let top =
+        "seed = 492\ntcp.congestion = 'bbr'\naccess = { type = 'dsl', framing = 'pppoa-vcmux' }";
+    let input = line(8, top, &format!("down = {{ rate = '6 Mb/s', buffer = '12 kB' }}\nup = {up}"));
+    let result = test(&input, |options| options.settings.contract = "4M/731k".parse().ok());
+    assert_eq!(result.verdict, Some(Verdict::Inconclusive));
+}
+
+#[test]
+fn the_holes_that_quick_dips_leave_are_not_counted_as_carried() {
+    let steps = "{ steps = [['0 s', '0.3 Mb/s'], ['0.2 s', '0.6 Mb/s']], repeat = '0.7 s' }";
+    let home = format!("down = {{ rate = {steps}, buffer = '50 ms' }}\nup.rate = '1 Mb/s'");
+    assert_ne!(judge(&line(10, "", &home), "600k/100k", Down).0, Verdict::Met);
+}
+
+#[test]
 fn a_longer_hold_finds_a_longer_boost() {
     // 8 × 30 MB / (20 − 14) Mb/s is 40 s.
     let shaper = "shaper = { rate = '14 Mb/s', burst = '30 MB', peak_rate = '20 Mb/s' }";
@@ -324,9 +342,9 @@ fn the_holes_that_grants_leave_in_a_slow_load_excuse_no_shortfall() {
 #[test]
 fn generated_lines_that_are_hard_to_read_get_no_wrong_verdict() {
     let among_others = [800_074, 1_000_577, 1_001_425, 1_004_501, 1_004_790, 1_005_400];
-    let (rises_unseen, barely) = ([1_400_614], [1_500_529, 1_600_955, 1_601_833]);
+    let (rises_unseen, barely) = ([1_400_614], [1_500_529, 1_600_955, 1_601_833, 2_500_236]);
     let (small_buffers, slow) =
-        ([1_100_856, 1_101_010, 1_702_240, 1_702_956], [800_548, 800_914, 1_100_062]);
+        ([1_100_856, 1_101_010, 1_702_240, 1_702_956, 2_500_604], [800_548, 800_914, 1_100_062]);
     let mut verdicts = Verdicts::default();
     for seed in [&among_others[..], &small_buffers, &slow, &rises_unseen, &barely].concat() {
         let line = Sold::draw(seed);

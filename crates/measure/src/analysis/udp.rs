@@ -210,6 +210,8 @@ impl Delivery {
         let losses = Losses { offered: last.offered.max(1) as f64, lost: missing - in_host };
         let control_bps = 8.0 * settled.control_bytes / settled.seconds;
         let load_bps = settled.packet_rate() * udp.packet_bits();
+        // A load that stays above the drain gets ahead of it with no burst.
+        let drift_bytes = (load_bps - udp.drain_bps as f64).max(0.0) * whole.seconds / 8.0;
         let planned_s = record.sent_s();
         let queueing = Queueing::of(record, idle, SETTLING * planned_s, planned_s);
         let totals = tallies.iter().map(|tally| {
@@ -240,7 +242,7 @@ impl Delivery {
             first_delay_s: last.first_delay_ns as f64 / 1e9,
             queue_s: median(late.iter().map(Slice::queue_s))?,
             final_queueing: Queueing::of(record, idle, 0.7 * planned_s, planned_s),
-            burst_bytes: last.burst_bytes as f64,
+            burst_bytes: (last.burst_bytes as f64 - drift_bytes).max(0.0),
             totals: (tallies.iter().map(|tally| Slice::between(&first, tally)))
                 .map(|it| (it.seconds, it.packets * f64::from(udp.packet_bytes) + it.control_bytes))
                 .collect(),

@@ -28,6 +28,8 @@ pub struct Course {
     pub slack: f64,
     /// Within some load it went up, which a bucket's never does.
     pub rose: bool,
+    /// Time and again it took all of an offer that had filled it, and none was seen to bound it.
+    pub outran: bool,
     /// The typical rate above the level, if the load filled the line at it for a second.
     pub early_bps: Option<f64>,
 }
@@ -80,7 +82,14 @@ impl Course {
     ) -> Option<Self> {
         let raw = || loads.clone().flat_map(|load| &load.blocks);
         let pairs = loads.clone().flat_map(|load| load.blocks.windows(2));
-        let jumps = |pair: &&[Block]| pair[0].is_full(random) && pair[1].bps > JUMP * pair[0].bps;
+        // No rise can show more than the offer, which may be less than a jump above the rate.
+        let outruns = |pair: &&[Block]| {
+            pair[0].passed < (1.0 - VARIES) * (1.0 - random) && pair[1].passed > 1.0 - precision
+        };
+        let outrun_bps = || pairs.clone().filter(outruns).map(|pair| pair[1].bps);
+        let jumps = |pair: &&[Block]| {
+            pair[0].is_full(random) && pair[1].bps > JUMP * pair[0].bps || outruns(pair)
+        };
         let jumps = pairs.clone().filter(jumps).count();
         let swings = jumps >= 2 && jumps * MAX_BLOCKS_PER_SWING >= pairs.clone().count();
         let smooth = |load: &Delivery| match swings {
@@ -89,7 +98,7 @@ impl Course {
         };
         let smooth: Vec<Vec<Block>> = loads.clone().map(smooth).collect();
         let last = *smooth.last()?.last()?;
-        let wobble = median(pairs.map(|pair| (pair[1].bps / pair[0].bps - 1.0).abs()))?;
+        let wobble = median(pairs.clone().map(|pair| (pair[1].bps / pair[0].bps - 1.0).abs()))?;
         // A line that loses or serves at random moves by whole packets.
         let chance = if wobble > 0.001 || random > 0.0 { 2.0 } else { 0.5 } / last.packets;
         let chance = chance + 3.0 * (random / last.packets).sqrt();
@@ -116,7 +125,7 @@ impl Course {
                 block.bps > least * (1.0 + slack)
             })
         };
-        let early: Vec<f64> = full().filter(|&bps| bps > level_bps * (1.0 + 2.0 * noise)).collect();
+        let early: Vec<f64> = full().filter(|&bps| bps > level_bps * (1.0 + slack)).collect();
         Some(Self {
             level_bps,
             // The block before may be partly of the old rate, and partly smoothed away.
@@ -128,6 +137,7 @@ impl Course {
             mean_bps: raw().map(|it| it.bps * it.seconds).sum::<f64>()
                 / raw().map(|it| it.seconds).sum::<f64>(),
             rose: smooth.iter().any(rises),
+            outran: outrun_bps().filter(|bps| JUMP * bps > most_bps).count() >= 2,
             early_bps: median(early.iter().copied()).filter(|_| early.len() >= 4),
         })
     }

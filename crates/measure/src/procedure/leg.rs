@@ -187,10 +187,12 @@ impl Leg {
         }
     }
 
-    /// The rate by which packets of one size are timed. Hosts' jitter leaves holes as random loss
-    /// does, and a hundredth of the rate is two bytes, so holes count only if such loss was seen.
-    pub fn timing_bps(&self, load: &Delivery, capacity_bps: f64) -> f64 {
-        if self.random_loss().lost > 0.0 { capacity_bps } else { load.run.delivered_bps }
+    /// The rate by which packets of one size are timed. On a fast line hosts' jitter leaves holes as
+    /// random loss does, and a hundredth of the rate is two bytes. So there, loss must have been seen.
+    pub fn timing_bps(&self, load: &Delivery, capacity_bps: f64, context: &Context) -> f64 {
+        let full_s = self.overload.as_ref().map_or(0.0, |it| it.udp.packet_bits() / it.load_bps);
+        let counts_holes = self.random_loss().lost > 0.0 || full_s > 50.0 * context.noise_s();
+        if counts_holes { capacity_bps } else { load.run.delivered_bps }
     }
 
     pub fn course(&self, context: &Context) -> Option<Course> {
@@ -379,7 +381,7 @@ impl Leg {
         match self.stage {
             Stage::Size(size) if !load.is_strained() && load.has_filled(self.random_loss()) => {
                 let capacity_bps = load.capacity_bps(self.random_loss());
-                self.sizes.note(size, self.timing_bps(&load, capacity_bps));
+                self.sizes.note(size, self.timing_bps(&load, capacity_bps, context));
             }
             Stage::Size(_) => {}
             Stage::Overload => self.after_overload(record, load, is_cut, context),

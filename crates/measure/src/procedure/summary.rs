@@ -70,7 +70,7 @@ fn figures(leg: &Leg, reading: Option<&Reading>, queue: Option<Queue>, context: 
     let capacity_bps = reading.map(|it| it.sustained_bps).or_else(by_tcp);
     let goodput_ceiling_bps = capacity_bps.map(|bps| bps * payload_share);
     let found = leg.overload.as_ref().zip(capacity_bps).and_then(|(load, bps)| {
-        leg.sizes.framed(leg.packet_bytes, leg.timing_bps(load, bps), context.precision())
+        leg.sizes.framed(leg.packet_bytes, leg.timing_bps(load, bps, context), context.precision())
     });
     let stated = settings.framing.as_ref().map(|framing| line_factor(framing, leg.packet_bytes));
     let with_ratio = |transfer: &Transfer| TcpRun {

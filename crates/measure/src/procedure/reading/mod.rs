@@ -193,7 +193,10 @@ impl<'a> Level<'a> {
             (gain * least_bps * (1.0 + self.noise)).min(capacity_bps * (1.0 - error));
         reading.at_most_bps =
             (gain * most_bps * (1.0 - self.noise)).max(capacity_bps * (1.0 + error));
-        reading.at_least_bps = reading.at_least_bps.min(gain * self.admitted_bps());
+        // A rate that dips leaves holes too, so they count only as far as loss was seen.
+        let lossless_bps = self.bps / (1.0 - random.share() - error).max(0.1);
+        reading.at_least_bps =
+            reading.at_least_bps.min(gain * self.admitted_bps()).min(lossless_bps);
         // However noisy the hold, the line has carried what each load got, unless a bucket paid.
         let unpaid = leg.hold.loads.iter().filter(|it| bucket.is_none() && it.seconds >= 1.0);
         let loads = unpaid.chain(leg.push.iter().map(|it| &it.load));
@@ -221,6 +224,11 @@ impl<'a> Level<'a> {
         if let Some(doubt) = self.doubt(&reading) {
             reading.leave_open(doubt);
         }
+        if reading.doubt == Some(Doubt::Busy) {
+            // On a line that is not quiet, a dip may be more than noise.
+            let pushed_bps = leg.push.as_ref().map_or(least_bps, |it| it.load.run.delivered_bps);
+            reading.at_least_bps = reading.at_least_bps.min(gain * least_bps.min(pushed_bps));
+        }
         if self.drops_excess() && reading.bucket.is_none() && reading.others.is_none() && !varies {
             let burst_bytes = self.returned_push().map(|push| push.load.burst_bytes);
             let bytes = |period_s| burst_bytes.unwrap_or(period_s * self.bps / 8.0);
@@ -238,7 +246,8 @@ impl<'a> Level<'a> {
         let is_checked = push.is_some() && cross.is_some();
         let is_disturbed = self.was_busy() || self.wanders() && reading.range_bps.is_none();
         let is_contested = self.check_waits() || self.check_is_crowded_out();
-        if is_disturbed && !is_checked || self.is_ragged() || is_contested {
+        let is_restless = self.is_ragged() || self.course.as_ref().is_some_and(|it| it.outran);
+        if is_disturbed && !is_checked || is_restless || is_contested {
             return Some(Doubt::Busy);
         }
         if self.leg.direction == Direction::Up && self.keeps_flows_apart() {
