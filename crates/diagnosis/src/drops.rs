@@ -101,7 +101,12 @@ impl Drops {
     pub fn fitting_bucket(&self) -> Option<FittedBucket> {
         // On a fast line, all that is fitted may be the overflow that ends slow start.
         let stands_for_all = self.fitted_rounds >= (self.rounds / 2.0).min(3.0);
-        self.bucket.filter(|_| stands_for_all && self.crowding > MIN_CROWDING).filter(|it| {
+        // A large bucket passes more while it lasts than ever goes before a loss.
+        let is_exact = |it: &FittedBucket| {
+            it.has_rate && it.overdrawn <= 0.02 && it.chance < 0.75 && self.share >= HEAVY_LOSS
+        };
+        let follows_load = |it: &FittedBucket| self.crowding > MIN_CROWDING || is_exact(it);
+        self.bucket.filter(|it| stands_for_all && follows_load(it)).filter(|it| {
             let surprise = self.fitted_rounds * divergence(it.explained, it.chance);
             // Lone losses at one mean rate also fit a large bucket that is mostly empty.
             let is_telling =
@@ -153,16 +158,21 @@ impl Drops {
         let is_crowded =
             self.crowding > (0.55 + 2.3 / (12.0 * self.fitted_rounds).sqrt()).max(0.66);
         let is_bunched = self.bunched >= 0.5 && 3.0 * self.bunches >= self.rounds;
-        let is_heavy = self.share >= HEAVY_LOSS / 2.0 && is_crowded
-            || self.share >= 2.0 * HEAVY_LOSS && self.is_pinned;
-        let is_beyond_chance = is_crowded
-            && (self.share >= HEAVY_LOSS
-                || self.crowding > ENOUGH && self.fitted_rounds >= 2.0 * FEW_ROUNDS);
-        if self.spare_the_queue() && (is_beyond_chance || is_heavy && self.capacity_bps.is_some()) {
+        // Less will do where the line's rate is known, and some bucket comes near the losses.
+        let is_known = self.capacity_bps.is_some()
+            && self.bucket.is_some_and(|it| it.explained > MIN_EXPLAINED / 3.0);
+        let is_telling = match is_crowded {
+            true => {
+                self.share >= HEAVY_LOSS / if is_known { 2.0 } else { 1.0 }
+                    || self.crowding > ENOUGH && self.fitted_rounds >= 2.0 * FEW_ROUNDS
+            }
+            false => is_known && self.is_pinned && self.share >= 2.0 * HEAVY_LOSS,
+        };
+        if self.spare_the_queue() && is_telling {
             return Some(Dropper::Policer);
         }
         if is_crowded && !self.spare_the_queue() || is_bunched {
-            let is_policed = self.is_pinned || is_bunched && self.bunches >= MIN_LOST;
+            let is_policed = self.is_pinned || is_bunched && self.bunches >= MIN_LOST && is_crowded;
             return Some(if is_policed { Dropper::Policer } else { Dropper::Queue });
         }
         if self.come_at_the_opening() {
@@ -212,7 +222,11 @@ impl Drops {
         let is_rate_proven =
             has_rate && self.fitted_rounds >= FEW_ROUNDS && self.wait_s < Some(3.0 * TURN_S);
         let is_long = !is_rate_proven && self.wait_s > Some(LONG_WAIT * self.rtt_s);
-        let is_queue = (is_shaped || is_long) && self.wait_s > Some(self.noise_s()) || is_buffer;
+        // All that the bucket would hold was seen to wait.
+        let is_held =
+            has_rate && self.wait_s > Some(TURN_S) && self.queued_bytes > Some(ENOUGH * bytes);
+        let is_queue =
+            (is_shaped || is_long || is_held) && self.wait_s > Some(self.noise_s()) || is_buffer;
         if is_queue {
             return false;
         }

@@ -261,6 +261,22 @@ fn a_large_bucket_gives_its_rate_though_the_line_dropped_first() {
 }
 
 #[test]
+fn a_large_bucket_is_found_though_its_losses_follow_little_traffic() {
+    let down =
+        "rate = '100 Mb/s', buffer = '200 ms', policer = { rate = '500 kb/s', burst = '2 MB' }";
+    let flow = "flow = [{ chunks = { size = '250 kB', pause = '0.5 s' } }]";
+    let transfer = largest(&capture(&line(20, "", down, flow).replace("40 ms", "100 ms"), true).0);
+    assert_near(transfer.policer.map(|it| it.rate_bps), 0.5e6, 0.1);
+}
+
+#[test]
+fn heavy_random_loss_is_no_buffer() {
+    let lossy = |down| ("loss", line(20, "", down, "").replace("40 ms", "100 ms"));
+    let downs = ["rate = '50 Mb/s', loss = '6%'", "rate = '5 Mb/s', loss = '10%'"];
+    assert_first_flows_cause_at_both_ends(downs.map(lossy));
+}
+
+#[test]
 fn a_shapers_first_burst_is_no_neighbour() {
     let down = "rate = '20 Mb/s', shaper = { rate = '3 Mb/s', burst = '1 MB', buffer = '15 kB' }";
     for transfer in at_both_ends(&line(10, "", down, "")) {

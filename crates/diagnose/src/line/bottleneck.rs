@@ -83,9 +83,11 @@ impl Bottleneck {
         // Upstream, a packet may wait for its grant with no queue ahead of it.
         let turn_s =
             if main.goes_down { 0.0 } else { TURN_S.min(0.4 * main.rtt_min_s.unwrap_or(0.0)) };
-        let noise_s = noise_s.max(turn_s);
-        let (rates, spacing) =
-            (Rates::of(transfers, noise_s, least_queue_bytes), Spacing::of(flows));
+        // The least round trip is a small packet's, so a full one seems to wait for its own sending.
+        let spacing = Spacing::of(flows);
+        let sending_s = spacing.map_or(0.0, |it| (8.0 * mtu / it.train_bps).min(TURN_S));
+        let noise_s = noise_s.max(turn_s).max(sending_s);
+        let rates = Rates::of(transfers, noise_s, least_queue_bytes);
         let passages = passage::merged(flows);
         let idle = spacing.map(|it| it.idle);
         let busy_bps = rates.usual_bps().zip(idle).map(|(bps, idle)| bps / (1.0 - idle).max(0.01));

@@ -45,7 +45,7 @@ impl Rates {
                 bytes: it.bytes,
                 has_pause: it.idle_s > 0.0,
                 is_backlogged: it.is_backlogged(rtt_s, noise_s, least_queue_bytes),
-                is_deep: it.is_backlogged(rtt_s, noise_s, DEEP_SEGMENTS * segment)
+                is_deep: it.is_backlogged(rtt_s, noise_s.max(TURN_S), DEEP_SEGMENTS * segment)
                     && it.ack_wait_s < it.least_wait_s,
                 acks_wait: it.ack_wait_s > Some(rtt_s.max(2.0 * TURN_S)),
             }));

@@ -17,7 +17,7 @@ const BURST_BYTES: f64 = 65_536.0;
 /// So many drops make a policer worth naming, however short its spell.
 const POLICED_PACKETS: f64 = 15.0;
 /// In so few round trips, the handshake, the ramp and the last trip take a fifth of a transfer's time.
-const FEW_ROUNDS: f64 = 12.0;
+const FEW_ROUNDS: f64 = 15.0;
 /// At the receiver, so much loss hides the times that a bucket is fitted to.
 const BLURRING_LOSS: f64 = 0.1;
 
@@ -106,12 +106,10 @@ pub fn findings(evidence: &Evidence) -> Vec<Finding> {
             Cause::Policer if is_policed => Some(3.0 * share),
             Cause::Line | Cause::Shared | Cause::Boost => Some(share).filter(|&it| it >= MIN_SHARE),
             // Connections that leave the line idle, or end in their ramps, get all that they ask for.
-            Cause::Application
-                if trace.is_series && (idle_s >= MIN_SHARE * total_s || 3.0 * share > 1.0) =>
-            {
+            Cause::Application if trace.is_series && share >= MIN_SHARE => {
                 Some(if is_policed { share } else { f64::MAX })
             }
-            _ if share < MIN_SHARE || gain(spell) < least_gain(spell.cause) => None,
+            _ if share < MIN_SHARE || gain(spell) < least_gain(spell.cause, share) => None,
             // Nothing on the line can cure these.
             Cause::Application | Cause::Unknown => Some(0.7 * share),
             Cause::SlowStart if idle_s >= MIN_SHARE * total_s => Some(0.7 * share),
@@ -125,10 +123,7 @@ pub fn findings(evidence: &Evidence) -> Vec<Finding> {
         let fills = evidence.goodput_bps.zip(evidence.line_bps);
         let line = Spell { cause: Cause::Line, seconds: 0.0, bytes: 0.0, rival_bytes: 0.0 };
         let longest = spells.first().filter(|it| 2.0 * it.seconds > total_s);
-        let is_capped =
-            longest.is_some_and(|it| it.cause == Cause::SendBuffer && gain(it) >= MINOR_GAIN);
-        let is_filled =
-            !is_capped && fills.is_some_and(|(bps, line_bps)| bps >= NEARLY_ENOUGH * line_bps);
+        let is_filled = fills.is_some_and(|(bps, line_bps)| bps >= NEARLY_ENOUGH * line_bps);
         return vec![match is_filled.then_some(&line).or(longest) {
             Some(spell) => finding(evidence, trace, spell, total_s),
             None => Finding::unknown(
@@ -171,9 +166,10 @@ pub fn findings(evidence: &Evidence) -> Vec<Finding> {
 
 /// On a healthy line too, a sawtooth leaves a little idle and a ramp takes time. Random loss, waiting
 /// ACKs and rivals are no part of one.
-fn least_gain(cause: Cause) -> f64 {
+fn least_gain(cause: Cause, time_share: f64) -> f64 {
     match cause {
         Cause::Loss | Cause::AckPath | Cause::CompetingFlows => GAIN,
+        Cause::SendBuffer if time_share > 0.5 => MINOR_GAIN,
         Cause::SendBuffer | Cause::Unknown => CLEAR_GAIN,
         _ => GAIN.midpoint(CLEAR_GAIN),
     }

@@ -128,6 +128,7 @@ impl Moment<'_> {
             Some(_) if whole.is_buffer_ample() && !period.has_loss && self.drains() => {
                 Cause::SendBuffer
             }
+            Some(Dropper::Queue) if whole.has_held_enough() && self.fills(0.5) => full,
             Some(_) if overflowed_once && trace.has_start => Cause::SlowStart,
             Some(_) if whole.evidence.rtt_idle_s.is_some() => Cause::Buffer,
             // Marks come from a queue, though its manager may keep that too short to be seen.

@@ -1,7 +1,7 @@
 //! What is known of a captured transfer as a whole, against which each period is judged.
 
 use super::{Period, Trace};
-use crate::thresholds::{ACKS_WAIT, ENOUGH, HEAVY_LOSS};
+use crate::thresholds::{ACKS_WAIT, ENOUGH, HEAVY_LOSS, TURN_S};
 use crate::{Dropper, Drops, Evidence};
 
 /// Losses in no more round trips than this may all be slow start's.
@@ -99,6 +99,12 @@ impl<'a> Whole<'a> {
         let Evidence { path, line_bps, .. } = self.evidence;
         let buffer_bytes = path.first().and_then(|it| it.buffer_bytes);
         buffer_bytes.zip(*line_bps).is_some_and(|(it, bps)| 16.0 * it > bps * self.rtt_s)
+    }
+
+    /// Whether the queue was seen to hold enough for a sender that backs off to keep most of the line.
+    pub fn has_held_enough(&self) -> bool {
+        let longest_s = self.trace.drops.and_then(|it| it.longest_wait_s);
+        self.trace.is_line_proven && longest_s > Some((self.rtt_s / 4.0).max(4.0 * TURN_S))
     }
 
     /// Slow start overflows an ample buffer too, but that does not explain lone losses after it.
