@@ -202,6 +202,27 @@ fn every_hop_can_be_the_limit() {
 }
 
 #[test]
+fn flows_whose_acks_are_dropped_get_no_more_than_their_line() {
+    let flood = "flow.flood={type=udp,direction=up,rate=14.911Mb/s}";
+    let cases = [
+        format!(
+            "down.rate=61Mb/s;up.rate=14.946Mb/s;flow.b={{count=16,tcp.congestion=bbr}};{flood}"
+        ),
+        "down.rate=13.6Mb/s;down.buffer=4packets;up.rate=250kb/s;flow.b={direction=up}".into(),
+    ];
+    for home in cases {
+        let home =
+            format!("{home};up.buffer=4packets;flow.a={{}}").replace(';', ";subscriber.home.");
+        let sets = format!("duration=15s;warmup=5s;core.rtt=2.1ms;subscriber.home.{home}");
+        let scenario = changed("[[subscriber]]\nname = 'home'", &sets);
+        for flow in explain(&scenario).flows {
+            let line_bps = scenario.subscribers[0].line(flow.direction).rate.as_bps();
+            assert!(flow.expected_bps.is_some_and(|it| it <= line_bps), "{sets}: {flow:?}");
+        }
+    }
+}
+
+#[test]
 fn a_flow_that_ends_gives_its_share_back() {
     // 25 MB at half of 97.3 Mb/s, and the line to itself for the rest of the time.
     let sets = "tcp.profile=classic; warmup=; flow.file={size=25MB}";

@@ -9,6 +9,8 @@ use crate::path::{Classes, Layout};
 /// A hop that would grant a flow this many times its least share never fills.
 const AMPLE: f64 = 4.0;
 const NEWTON_STEPS: usize = 8;
+/// An overload that a balance does not leave.
+const UNSETTLED: f64 = 0.02;
 
 /// What a flow meets on its round trip.
 #[derive(Clone, Copy, Default)]
@@ -53,7 +55,9 @@ impl Lanes {
         let mut tight = vec![false; layout.hops.len()];
         for (index, runner) in runners.iter().enumerate() {
             let (group, held) = (&layout.groups[runner.group], steady[runner.group]);
-            let least = held.grants.iter().map(|it| it.share).fold(f64::INFINITY, f64::min);
+            // ACKs may be dropped, so their narrowest hop does not keep the data's from filling.
+            let data = held.grants[..group.data.len()].iter();
+            let least = data.map(|it| it.share).fold(f64::INFINITY, f64::min);
             for (place, (at, grant)) in
                 group.data.iter().chain(&group.acks).zip(&held.grants).enumerate()
             {
@@ -118,6 +122,7 @@ impl Lanes {
         for (seen, offer) in self.seen.iter_mut().zip(offers) {
             seen.rate = offer.rate(seen.wait);
         }
+        self.lanes.iter().for_each(|lane| lane.drop_excess(&mut self.seen));
         for lane in filled.iter().map(|&index| &self.lanes[index]).filter(|it| it.wait > 0.0) {
             for member in lane.members.iter().filter(|it| it.is_data) {
                 let seen = &mut self.seen[member.runner];
@@ -162,6 +167,17 @@ impl Lane {
             wait = if low < next && next < high { next } else { low.midpoint(high.min(depth)) };
         }
         self.account(seen, 1.0);
+    }
+
+    /// Lanes that hang on each other may not have settled, but none passes more data than its room.
+    fn drop_excess(&self, seen: &mut [Seen]) {
+        let data = || self.members.iter().filter(|it| it.is_data);
+        let passed = |seen: &Seen| seen.rate * (1.0 - seen.loss);
+        let load = data().map(|it| it.bits * passed(&seen[it.runner])).sum::<f64>() / self.room;
+        for member in data().filter(|_| load > 1.0 + UNSETTLED) {
+            let loss = &mut seen[member.runner].loss;
+            *loss = 1.0 - (1.0 - *loss) / load;
+        }
     }
 
     /// Adds its wait and its loss to what its members see, or with a `sign` of -1 takes them out.
