@@ -72,8 +72,13 @@ pub fn lift(observed: &Observed, transfer: &Transfer, finding: &Finding) -> Vec<
         (Sign::Mtu { .. }, Some(element)) => {
             ["mtu", "too_big"].into_iter().filter_map(|key| staged(element, &[key], "")).collect()
         }
-        (Sign::QueueDelay { .. }, Some(element)) => {
-            let shorter = Buffer::Time(Span::micros((1e6 * idle_s.max(MIN_QUEUE_S)) as u64));
+        (&Sign::QueueDelay { added_s, .. }, Some(element)) => {
+            // A buffer's time counts at the line's rate, and a shared medium may drain it far slower.
+            let mtu = observed.topology.scenario.tcp.mtu.into();
+            let held = element.queue.as_ref().map(|it| it.buffer.bytes(element.rate, mtu));
+            let held_s = held.map_or(f64::INFINITY, |it| element.rate.time_for(it).as_secs());
+            let shorter_s = idle_s.max(MIN_QUEUE_S) * (held_s / added_s).min(1.0);
+            let shorter = Buffer::Time(Span::micros((1e6 * shorter_s) as u64));
             element.keys.buffer.iter().map(|key| Override::at(key, shorter)).collect()
         }
         (Sign::Loss { .. }, Some(element)) => {
