@@ -16,6 +16,9 @@ struct Args {
     /// Keep only the lines of this kind
     #[arg(long)]
     kind: Option<String>,
+    /// Give each line BBRv3, CAKE or L4S
+    #[arg(long)]
+    modern: bool,
     /// Print the scenario file of this seed, and score nothing
     #[arg(long, value_name = "SEED")]
     show: Option<u64>,
@@ -44,12 +47,13 @@ fn test(line: &Sold, settings: Settings) -> Measurement {
 
 fn main() {
     let args = Args::parse();
+    let draw = |seed| if args.modern { Sold::draw(seed).modern() } else { Sold::draw(seed) };
     if let Some(seed) = args.show {
-        return print!("{}", Sold::draw(seed));
+        return print!("{}", draw(seed));
     }
     let is_wanted = |line: &Sold| args.kind.as_ref().is_none_or(|kind| kind == line.kind);
     let lines: Vec<Sold> =
-        (args.from..args.from + args.lines).map(Sold::draw).filter(is_wanted).collect();
+        (args.from..args.from + args.lines).map(draw).filter(is_wanted).collect();
     for score in args.scores {
         match score {
             Score::Verdicts => {

@@ -355,6 +355,19 @@ fn generated_lines_that_are_hard_to_read_get_no_wrong_verdict() {
     }
 }
 
+/// CAKE and DualPI2 go on dropping for seconds after a flood.
+#[test]
+fn what_a_managed_queue_drops_after_the_hold_is_not_the_lines_loss() {
+    let mut verdicts = Verdicts::default();
+    for seed in [2_800_012, 2_800_023, 2_800_326, 2_800_448, 2_800_457, 2_800_554] {
+        let line = Sold::draw(seed).modern();
+        verdicts.add(&line, &line.measure(&line.settings()).unwrap());
+    }
+    for check in [&verdicts.right, &verdicts.first_cause] {
+        assert!(check.missed_seeds.is_empty() && check.tally.of > 0, "{verdicts}");
+    }
+}
+
 #[test]
 fn a_limit_on_udp_does_not_excuse_a_line_that_tcp_fills() {
     let policer = "policer = { rate = '10 Mb/s', burst = '100 kB', match.protocol = 'udp' }";

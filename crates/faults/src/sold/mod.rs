@@ -94,6 +94,22 @@ impl Sold {
         Self { contract: Contract { down, up }, ..sold }
     }
 
+    /// The same line under BBRv3, CAKE or L4S. A kind that is its buffer keeps its queue.
+    pub fn modern(mut self) -> Self {
+        let dice = &mut Dice::new(self.seed, "modern");
+        let (congestion, queue) = dice.pick(&[
+            ("bbr3", "fifo"),
+            ("cubic", "cake"),
+            ("bbr3", "cake"),
+            ("prague", "dualpi2"),
+        ]);
+        self.draft.set("tcp.congestion", word(congestion));
+        if !matches!(self.truth(self.way).causes, [Cause::Buffer | Cause::QueueDelay]) {
+            self.draft.home(&format!("{}.queue", self.way.name()), word(queue));
+        }
+        self
+    }
+
     pub fn settings(&self) -> Settings {
         Settings { contract: Some(self.contract), ..Settings::default() }
     }

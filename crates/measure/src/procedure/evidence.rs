@@ -128,6 +128,9 @@ impl Seen<'_> {
     fn random_loss(&self) -> Option<f64> {
         let (random, half_rate) = (self.leg.random_loss(), self.leg.half_rate.as_ref());
         let resent = self.resent().filter(|&share| share > 0.0)?;
+        if self.leg.has_hangover() {
+            return Some(random.share());
+        }
         // Just below capacity, a host's uneven timing is enough to overflow a short buffer.
         if self.has_short_buffer() || self.way.policer.is_some() {
             return half_rate.map(|half| half.losses.share());

@@ -166,6 +166,30 @@ impl Leg {
 
     /// The loss that does not come from a full line.
     pub fn random_loss(&self) -> Losses {
+        if self.has_hangover() { self.search_losses } else { self.loss_after_hold() }
+    }
+
+    /// What the one flow sent again after its ramp. Random loss is no more.
+    pub fn resent(&self) -> Option<Losses> {
+        let Transfer { run, sent, seconds, retransmitted_bytes, .. } = self.single.as_ref()?;
+        let segments = |bytes: f64| bytes / f64::from(sent.mss);
+        (sent.mss > 0).then(|| Losses {
+            offered: segments(run.goodput_bps / 8.0 * (seconds - run.ramp_s) + retransmitted_bytes),
+            lost: segments(*retransmitted_bytes),
+        })
+    }
+
+    /// A queue's manager may go on dropping long after a flood, though its queue is empty. TCP went
+    /// first, and shows that the line itself loses far less.
+    pub fn has_hangover(&self) -> bool {
+        let after = self.loss_after_hold();
+        self.half_rate.is_some()
+            && self
+                .resent()
+                .is_some_and(|it| after.share() > 2.0 * it.share() && !after.agrees_with(it))
+    }
+
+    fn loss_after_hold(&self) -> Losses {
         match (&self.check, &self.half_rate) {
             // The first check has shown that its loss comes with load, as PIE's does after a flood.
             (_, Some(half)) if self.tried.contains(&SECOND_CHECK) => half.losses,

@@ -55,11 +55,13 @@ impl Queue {
         });
         let is_lossless = leg.random_loss().share() < 1e-4;
         let is_steady = leg.course(context).is_some_and(|it| !it.wanders() && !it.fell());
-        let discipline = if final_s > TELLING_S / 2.0
-            && messages_s.is_some_and(|it| it < 0.25 * final_s)
-        {
+        // That the test's messages pass a queue shows in a shorter one than anything else does.
+        let least_s = (8.0 * leg.least_queue_s(last.load_bps, context)).min(TELLING_S / 2.0);
+        let discipline = if final_s > least_s && messages_s.is_some_and(|it| it < 0.25 * final_s) {
             Discipline::Fair
-        } else if top_s > TELLING_S && is_steady && final_s < 0.5 * top_s && !is_refilling {
+        } else if top_s > TELLING_S && is_steady && final_s < 0.5 * top_s && !is_refilling
+            || top_s > least_s && leg.has_hangover()
+        {
             Discipline::Controlled
         } else if top_s > TELLING_S && is_lossless && (keeps_tcp_short || drops_early && is_steady)
         {

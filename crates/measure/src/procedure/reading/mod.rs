@@ -108,8 +108,8 @@ impl<'a> Level<'a> {
         let Leg { single, push, check, .. } = self.leg;
         let single_bps = single.as_ref().map(|it| self.leg.ip_bps(it, self.context));
         let push = push.as_ref().map(|it| &it.load).filter(|_| self.returned_push().is_none());
-        // After a flood, PIE goes on dropping for a while, though its queue is empty.
-        let is_controlled = self.discipline() == Some(Discipline::Controlled);
+        // After a flood, a queue's manager goes on dropping for a while, though its queue is empty.
+        let is_controlled = self.discipline().is_some_and(|it| it != Discipline::Fifo);
         let is_short = |it: &&Delivery| {
             let is_hangover =
                 is_controlled && it.queue_s < self.leg.least_queue_s(self.bps, self.context);
@@ -197,6 +197,9 @@ impl<'a> Level<'a> {
         let lossless_bps = self.bps / (1.0 - random.share() - error).max(0.1);
         reading.at_least_bps =
             reading.at_least_bps.min(gain * self.admitted_bps()).min(lossless_bps);
+        // The search sent too few datagrams to rule out the loss that TCP saw.
+        let unseen = leg.resent().filter(|_| leg.has_hangover()).unwrap_or_default();
+        reading.at_most_bps /= 1.0 - unseen.share();
         // However noisy the hold, the line has carried what each load got, unless a bucket paid.
         let unpaid = leg.hold.loads.iter().filter(|it| bucket.is_none() && it.seconds >= 1.0);
         let loads = unpaid.chain(leg.push.iter().map(|it| &it.load));
