@@ -135,6 +135,21 @@ fn the_holes_that_quick_dips_leave_are_not_counted_as_carried() {
 }
 
 #[test]
+fn a_cable_modems_grants_hide_no_policer_and_are_no_other_traffic() {
+    let upload = |rtt_ms, top: &str, up: &str| {
+        let input = line(rtt_ms, top, &format!("down.rate = '100 Mb/s'\nup = {{ {up} }}"));
+        causes(&judge(&input, "1M/20M", Up).1)
+    };
+    let policed = "rate = '40 Mb/s', policer = { rate = '20 Mb/s', burst = '64 kB' }";
+    assert_eq!(upload(5, "seed = 97\naccess.type = 'docsis'", policed)[0], Cause::Policer);
+    let cable = "seed = 241\naccess = { type = 'docsis', version = '3.0' }";
+    assert_eq!(upload(40, cable, "rate = '50 Mb/s', buffer = '10 ms'")[0], Cause::Buffer);
+    // A larger offer gets more through this buffer, as it would by pushing others aside.
+    let cable = "seed = 142\naccess.type = 'docsis'";
+    assert_eq!(upload(15, cable, "rate = '50 Mb/s', buffer = '32 kB'")[0], Cause::Buffer);
+}
+
+#[test]
 fn a_longer_hold_finds_a_longer_boost() {
     // 8 × 30 MB / (20 − 14) Mb/s is 40 s.
     let shaper = "shaper = { rate = '14 Mb/s', burst = '30 MB', peak_rate = '20 Mb/s' }";
@@ -353,6 +368,12 @@ fn generated_lines_that_are_hard_to_read_get_no_wrong_verdict() {
     for check in [&verdicts.right, &verdicts.no_policer, &verdicts.in_time] {
         assert!(check.missed_seeds.is_empty() && check.tally.of > 0, "{verdicts}");
     }
+}
+
+#[test]
+fn a_line_on_which_many_flows_outdo_the_flood_is_not_failed() {
+    let line = Sold::draw(3_100_228).modern();
+    assert_eq!(line.measure(&line.settings()).unwrap().verdict, Some(Verdict::Inconclusive));
 }
 
 /// CAKE and DualPI2 go on dropping for seconds after a flood.

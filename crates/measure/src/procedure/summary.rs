@@ -38,7 +38,7 @@ pub fn way(leg: &Leg, reverse: Option<&Leg>, context: &Context) -> (Way, Option<
         ceiling_bps,
         reverse_bps,
         queue,
-        was_busy: level.as_ref().is_some_and(Level::was_clearly_busy),
+        was_busy: level.as_ref().is_some_and(Level::has_rivals),
     });
     let findings = diagnosis::findings(seen.as_ref(), survey, context.idle.mean_s);
     way.capacity_held_by = way.capacity_held_by.or(is_at_home.then_some(Obstacle::ThisHost));

@@ -4,6 +4,7 @@ use linelab_diagnosis::Bucket;
 use linelab_diagnosis::thresholds::{ABOVE, CLEAR_GAIN};
 
 use super::Level;
+use super::grants::longest_cycle_s;
 use crate::analysis::{Delivery, median};
 use crate::procedure::course::smoothed;
 use crate::procedure::leg::{Credited, LARGE_BUCKET_S, Leg};
@@ -11,11 +12,15 @@ use crate::procedure::leg::{Credited, LARGE_BUCKET_S, Leg};
 impl Level<'_> {
     /// The excess is dropped and not queued, and what passes leaves the line idle in between.
     pub fn drops_excess(&self) -> bool {
-        self.load.queue_s < self.leg.least_queue_s(self.bps, self.context)
+        self.is_queue_short()
             && self
                 .load
                 .idle_share()
                 .is_none_or(|idle| idle > 0.02 + self.leg.random_loss().share())
+    }
+
+    pub(super) fn is_queue_short(&self) -> bool {
+        self.load.queue_s < self.leg.least_queue_s(self.bps, self.context)
     }
 
     /// The highest rate that was seen, and what a bucket must have held to give it.
@@ -80,8 +85,8 @@ impl Level<'_> {
         // Among other traffic, or where it holds only a few packets, that does not show.
         let least_packets = if self.was_busy() { 10.0 } else { 3.5 };
         // Under grants, a part of the buffer is taken by what waits for them on an idle line too.
-        let queue_s = self.load.queue_s + 2.0 * self.idle_grant_s().unwrap_or(0.0);
-        if queue_s * self.bps / 8.0 >= push.burst_bytes / 3.0
+        let granted_s = self.idle_grant_s().map_or(0.0, |it| longest_cycle_s(it).min(6.0 * it));
+        if (3.0 * self.load.queue_s + granted_s) * self.bps / 8.0 >= push.burst_bytes
             || push.burst_bytes < least_packets * f64::from(self.load.udp.packet_bytes)
         {
             return false;
@@ -90,7 +95,7 @@ impl Level<'_> {
         // runs, from when it is full until the next grant; a policer drops here and there.
         self.grant_period_s().is_none_or(|period_s| {
             let lost_each_period = self.load.run.loss * period_s / self.packet_s();
-            8.0 * push.burst_bytes > self.bps * (4.0 * period_s + 0.002)
+            8.0 * push.burst_bytes > self.bps * longest_cycle_s(period_s)
                 || lost_each_period > 2.5 && self.load.loss_run() < 1.3
         })
     }

@@ -10,6 +10,12 @@ use crate::procedure::leg::{Credited, Leg};
 /// An idle PON's delay ranges over less than this, and a cable modem's over more.
 const LONGEST_PON_S: f64 = 0.0012;
 
+/// From a report to the end of its grant. A cable modem's delay ranges over most of that, and a PON's
+/// only over one period of the several that it takes.
+pub(super) fn longest_cycle_s(period_s: f64) -> f64 {
+    0.002 + (4.0 * period_s).min(2.0 * (period_s + LONGEST_PON_S))
+}
+
 impl Level<'_> {
     /// The time between grants, if the idle upstream's delay ranges as it does under them.
     pub fn idle_grant_s(&self) -> Option<f64> {
@@ -36,11 +42,11 @@ impl Level<'_> {
         let losses = check.zip(half_rate.as_ref()).map(|(check, half)| (check.loss, half.run.loss));
         losses.is_some_and(|(near, half)| near > 0.005 && near > 4.0 * half)
             && self.idle_grant_s().is_some()
-            && self.drops_excess()
+            && self.is_queue_short()
     }
 
     pub(super) fn starves_under_grants(&self) -> bool {
-        self.drops_excess() && self.grant_period_s().is_some()
+        self.drops_excess() && self.grant_period_s().is_some() || self.overflows_under_grants()
     }
 
     /// Whether no load would get much more through that buffer. A larger offer does get more where

@@ -9,6 +9,8 @@ use linelab_diagnosis::thresholds::{ABOVE, GAIN, VARIES};
 use linelab_diagnosis::{Bucket, Others};
 use linelab_model::config::Direction;
 
+use grants::longest_cycle_s;
+
 use super::context::Context;
 use super::course::Course;
 use super::leg::{Credited, Leg};
@@ -162,7 +164,8 @@ impl<'a> Level<'a> {
         rates.retain(|&bps| bucket.is_none() || bps < self.bps);
         if let Some(course) = &self.course {
             rates.push(course.least_bps);
-            rates.extend((!is_large).then_some(course.most_bps));
+            let is_paid = is_large || bucket.is_some_and(|it| it.0.is_policer);
+            rates.extend((!is_paid).then_some(course.most_bps));
             rates.extend(
                 (!is_large && course.mean_bps < self.bps && !course.fell())
                     .then_some(course.mean_bps),
@@ -187,7 +190,8 @@ impl<'a> Level<'a> {
             load.capacity_bps(random).max(self.bps)
         };
         let gain = capacity_bps / self.bps;
-        let error = context.precision() / 2.0 + (random.share() / random.offered.max(1.0)).sqrt();
+        let deviation = (random.share() / random.offered.max(1.0)).sqrt();
+        let error = context.precision() / 2.0 + 2.0 * deviation;
         reading.sustained_bps = capacity_bps;
         reading.at_least_bps =
             (gain * least_bps * (1.0 + self.noise)).min(capacity_bps * (1.0 - error));
@@ -232,9 +236,19 @@ impl<'a> Level<'a> {
             let pushed_bps = leg.push.as_ref().map_or(least_bps, |it| it.load.run.delivered_bps);
             reading.at_least_bps = reading.at_least_bps.min(gain * least_bps.min(pushed_bps));
         }
-        if self.drops_excess() && reading.bucket.is_none() && reading.others.is_none() && !varies {
-            let burst_bytes = self.returned_push().map(|push| push.load.burst_bytes);
-            let bytes = |period_s| burst_bytes.unwrap_or(period_s * self.bps / 8.0);
+        let drops = self.drops_excess() || self.overflows_under_grants();
+        if drops && reading.bucket.is_none() && reading.others.is_none() && !varies {
+            let burst_bytes = leg.push.as_ref().map_or(0.0, |push| push.load.burst_bytes);
+            // A push that got more has blurred the burst. The buffer passes its size once in a cycle.
+            let bytes = |period_s: f64| {
+                let [least, most] =
+                    [period_s, longest_cycle_s(period_s)].map(|it| it * self.bps / 8.0);
+                if self.returned_push().is_some() {
+                    burst_bytes
+                } else {
+                    burst_bytes.clamp(least, most)
+                }
+            };
             reading.grant_buffer_bytes = self.idle_grant_s().map(bytes);
         }
         // The terminal's buffer is the ISP's.
@@ -248,7 +262,12 @@ impl<'a> Level<'a> {
         let Leg { single, cross, splits, push, .. } = self.leg;
         let is_checked = push.is_some() && cross.is_some();
         let is_disturbed = self.was_busy() || self.wanders() && reading.range_bps.is_none();
-        let is_contested = self.check_waits() || self.check_is_crowded_out();
+        // Many flows get more than one flood only where the queue shares by flow, and not all are ours.
+        let mut several = splits.iter().chain(cross.iter().map(|it| &it.load));
+        let most_bps = reading.range_bps.map_or(reading.at_most_bps, |it| it[1]);
+        let is_outdone = reading.bucket.is_none()
+            && several.any(|it| self.leg.ip_bps(it, self.context) > ABOVE * most_bps);
+        let is_contested = self.check_waits() || self.check_is_crowded_out() || is_outdone;
         let is_restless = self.is_ragged() || self.course.as_ref().is_some_and(|it| it.outran);
         if is_disturbed && !is_checked || is_restless || is_contested {
             return Some(Doubt::Busy);

@@ -22,8 +22,15 @@ impl Level<'_> {
     }
 
     /// Whether they did so for longer than a cable modem's request and grant can explain.
-    pub fn was_clearly_busy(&self) -> bool {
+    fn was_clearly_busy(&self) -> bool {
         self.was_busy() && self.grant_period_s().is_none_or(|it| it > TURN_S)
+    }
+
+    /// Whether they did, and it was not only for grants: then a stream at the full rate loses none.
+    pub fn has_rivals(&self) -> bool {
+        let is_clear = self.leg.check.as_ref().is_some_and(|it| it.losses.lost == 0.0);
+        let is_alone = self.grant_period_s().is_some() && is_clear && !self.check_waits();
+        self.was_clearly_busy() && !is_alone
     }
 
     /// The share of a serial line that packets other than the test's took, by the holes they left.
@@ -103,7 +110,8 @@ impl Level<'_> {
         let whole_bps = whole_bps.into_iter().flatten().fold(self.bps, f64::max);
         let share = 1.0 - self.bps / whole_bps;
         reading.at_most_bps *= if share < 0.2 { 1.0 + 2.0 * share } else { f64::INFINITY };
-        let is_shown = shared_bps.is_some() || cross_bps.is_some() || self.was_busy();
+        let has_waited = self.was_busy() && self.idle_grant_s().is_none_or(|it| it > TURN_S);
+        let is_shown = shared_bps.is_some() || cross_bps.is_some() || has_waited;
         // Others' TCP gives way to a flood by fits and starts, but not to one flow.
         let single_bps = self.leg.single.as_ref().map(|it| self.leg.ip_bps(it, self.context));
         let is_crowded = self.was_busy()
