@@ -2,6 +2,8 @@
 
 use std::net::SocketAddr;
 
+use linelab_model::engine::prefetch::prefetch_beyond;
+
 use crate::headers::{Host, Segment};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -149,6 +151,8 @@ impl Connection {
             self.records.reserve_exact(2 + self.records.len() / 2);
         }
         self.records.push(record);
+        // Packets go to too many logs in turn for the processor to follow.
+        self.records.last().into_iter().for_each(|last| prefetch_beyond(last, 3));
         self.ends[from].data_records += usize::from(record.payload > 0);
         if let Some(rare) = rare {
             self.sacks.extend(&rare.sacks);

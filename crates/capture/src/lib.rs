@@ -22,6 +22,7 @@ pub use container::{Capture, Opened, open};
 pub use contents::{Contents, Ending};
 pub use flow::{Counts, Flow, Packet, Pause, Stretch, Vantage};
 pub use ipnet::IpNet;
+use linelab_model::engine::prefetch::prefetch_beyond;
 
 use headers::Content;
 use table::Table;
@@ -55,7 +56,11 @@ impl Capture<'_> {
                 let sink: Sink = &mut |stretch| _ = rebuilt.send(stretch);
                 let mut table = Table::new(subscribers);
                 for mut batch in batches {
-                    batch.iter().for_each(|(time_s, content)| table.add(*time_s, content, sink));
+                    for packet @ (time_s, content) in &batch {
+                        // Another core has written it.
+                        prefetch_beyond(packet, 12);
+                        table.add(*time_s, content, sink);
+                    }
                     batch.clear();
                     _ = emptied.send(batch);
                 }
