@@ -92,20 +92,6 @@ impl Endpoints {
         acted
     }
 
-    /// Gives the sender's deadline.
-    #[inline(never)]
-    pub fn expire_sender(
-        &mut self,
-        now: Time,
-        network: &mut impl Carrier,
-        watcher: &mut impl Watcher,
-    ) -> Time {
-        self.sender.handle_timeout(now);
-        self.sender
-            .transmit_all(now, self.address.outlet(now, self.address.direction, network, watcher));
-        self.sender.deadline()
-    }
-
     pub fn tally(&self, now: Time) -> Tally {
         let (sender, receiver) = (self.sender.info(now), self.receiver.info());
         Tally {

@@ -195,6 +195,16 @@ impl Sender {
         })
     }
 
+    /// `handle_timeout` and `transmit_all` in one. Gives `deadline`.
+    #[inline(never)]
+    pub fn expire(&mut self, now: Time, send: impl FnMut(Packet)) -> Time {
+        either!(&mut self.0, end => {
+            end.handle_timeout(now);
+            end.transmit_all(now, send);
+            end.deadline()
+        })
+    }
+
     /// Offers no new data. What was sent is still delivered.
     pub fn finish(&mut self) {
         either!(&mut self.0, end => end.finish())

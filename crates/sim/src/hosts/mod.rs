@@ -233,7 +233,9 @@ impl Hosts {
             return self.handle_milestone(now, slot as u32, observer.dropped);
         }
         if endpoints.sender_due <= now {
-            endpoints.sender_due = endpoints.expire_sender(now, network, observer);
+            let Endpoints { address, sender, sender_due, .. } = endpoints;
+            *sender_due =
+                sender.expire(now, address.outlet(now, address.direction, network, observer));
         }
         let Endpoints { address, receiver, .. } = endpoints;
         let send = address.outlet(now, address.direction.reverse(), network, observer);
