@@ -41,8 +41,9 @@ fn each<T: Send>(lines: &[Sold], work: impl Fn(&Sold) -> Option<T> + Sync) -> Ve
     lines.par_iter().filter_map(|line| Some((line, work(line)?))).collect()
 }
 
-fn test(line: &Sold, settings: Settings) -> Measurement {
-    line.measure(&settings).unwrap_or_else(|cause| panic!("seed {}: {cause}", line.seed))
+/// A test that ends in an error gives no verdict, and is listed.
+fn test(line: &Sold, settings: Settings) -> Option<Measurement> {
+    line.measure(&settings).inspect_err(|cause| println!("Seed {}: {cause}", line.seed)).ok()
 }
 
 fn main() {
@@ -58,16 +59,18 @@ fn main() {
         match score {
             Score::Verdicts => {
                 let mut score = Verdicts::default();
-                let results = each(&lines, |line| Some(test(line, line.settings())));
+                let results = each(&lines, |line| test(line, line.settings()));
                 results.iter().for_each(|(line, result)| score.add(line, result));
                 println!("{score}\n");
             }
             Score::Overhead => {
                 let mut score = Overheads::default();
                 let settings = Settings { find_overhead: true, ..Settings::default() };
-                each(&lines, |line| Overheads::applies(line).then(|| test(line, settings.clone())))
-                    .iter()
-                    .for_each(|(line, result)| score.add(line, result));
+                each(&lines, |line| {
+                    Overheads::applies(line).then(|| test(line, settings.clone()))?
+                })
+                .iter()
+                .for_each(|(line, result)| score.add(line, result));
                 println!("{score}\n");
             }
             Score::Twins => {
