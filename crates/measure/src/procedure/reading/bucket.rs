@@ -12,15 +12,11 @@ use crate::procedure::leg::{Credited, LARGE_BUCKET_S, Leg};
 impl Level<'_> {
     /// The excess is dropped and not queued, and what passes leaves the line idle in between.
     pub fn drops_excess(&self) -> bool {
-        self.is_queue_short()
+        self.load.queue_s < self.leg.least_queue_s(self.bps, self.context)
             && self
                 .load
                 .idle_share()
                 .is_none_or(|idle| idle > 0.02 + self.leg.random_loss().share())
-    }
-
-    pub(super) fn is_queue_short(&self) -> bool {
-        self.load.queue_s < self.leg.least_queue_s(self.bps, self.context)
     }
 
     /// The highest rate that was seen, and what a bucket must have held to give it.

@@ -40,9 +40,11 @@ impl Level<'_> {
         let Leg { udp_runs, half_rate, .. } = self.leg;
         let check = udp_runs.iter().find(|it| it.purpose == Purpose::Check);
         let losses = check.zip(half_rate.as_ref()).map(|(check, half)| (check.loss, half.run.loss));
+        // PIE keeps a queue short too, but not from the start.
+        let least_s = self.leg.least_queue_s(self.bps, self.context);
         losses.is_some_and(|(near, half)| near > 0.005 && near > 4.0 * half)
             && self.idle_grant_s().is_some()
-            && self.is_queue_short()
+            && (self.drops_excess() || self.queue.is_some_and(|it| it.top_s < least_s))
     }
 
     pub(super) fn starves_under_grants(&self) -> bool {

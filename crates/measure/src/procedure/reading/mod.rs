@@ -231,8 +231,8 @@ impl<'a> Level<'a> {
         if let Some(doubt) = self.doubt(&reading) {
             reading.leave_open(doubt);
         }
-        if reading.doubt == Some(Doubt::Busy) {
-            // On a line that is not quiet, a dip may be more than noise.
+        if reading.at_most_bps.is_infinite() {
+            // On a line that is not shown to be quiet, a dip may be more than noise.
             let pushed_bps = leg.push.as_ref().map_or(least_bps, |it| it.load.run.delivered_bps);
             reading.at_least_bps = reading.at_least_bps.min(gain * least_bps.min(pushed_bps));
         }
