@@ -84,6 +84,7 @@ impl Level<'_> {
         let granted_s = self.idle_grant_s().map_or(0.0, |it| longest_cycle_s(it).min(6.0 * it));
         if (3.0 * self.load.queue_s + granted_s) * self.bps / 8.0 >= push.burst_bytes
             || push.burst_bytes < least_packets * f64::from(self.load.udp.packet_bytes)
+            || self.keeps_flows_apart()
         {
             return false;
         }
