@@ -2,10 +2,12 @@
 //! root or user namespaces, and fail without them. Exact figures are bench/emulate.py's.
 #![cfg(target_os = "linux")]
 
+use std::cell::Cell;
 use std::fs::{self, Permissions};
 use std::io::{BufRead, BufReader, Write};
 use std::os::unix::fs::{MetadataExt, PermissionsExt};
 use std::os::unix::process::CommandExt;
+use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
 use std::process::{Command, Output, Stdio};
 use std::time::Duration;
 
@@ -28,14 +30,30 @@ const DOWNLOAD: &str = "iperf3 -J -R -O1 -t2 -c $LINELAB_SERVER >iperf.json";
 /// The receiving kernel verifies the checksums of what the line delivers.
 const BAD_CHECKSUMS: &str = "nstat -asz '*Csum*' | awk '{ sum += $2 } END { print sum }'";
 
-struct Bench(TempDir);
+const TRIES: usize = 4;
+
+/// A folder, and whether the host has failed to keep time in a run there.
+struct Bench(TempDir, Cell<bool>);
+
+/// A test of rates or delays is repeated if it fails on a host that did not keep time.
+fn in_real_time(test: impl Fn(&Bench)) {
+    for _ in 1..TRIES {
+        let bench = Bench::new();
+        match catch_unwind(AssertUnwindSafe(|| test(&bench))) {
+            Ok(()) => return,
+            Err(panic) if !bench.1.get() => resume_unwind(panic),
+            Err(_) => {}
+        }
+    }
+    test(&Bench::new());
+}
 
 impl Bench {
     fn new() -> Self {
         let folder = TempDir::new().unwrap();
         fs::set_permissions(&folder, Permissions::from_mode(0o777)).unwrap();
         fs::write(folder.path().join("line.toml"), LINE).unwrap();
-        Self(folder)
+        Self(folder, Cell::new(false))
     }
 
     /// A setting that starts with `down.`, `up.` or `lan.` is the subscribers'.
@@ -52,8 +70,14 @@ impl Bench {
 
     /// The results of a script that succeeds.
     fn run(&self, settings: &[&str], options: &[&str], script: &str) -> Value {
-        let mut command = self.command(settings, options);
-        serde_json::from_str(&succeed(command.args(["--json", "--", "sh", "-ec", script]))).unwrap()
+        self.results(&mut self.command(settings, options), script)
+    }
+
+    fn results(&self, emulate: &mut Command, script: &str) -> Value {
+        let printed = succeed(emulate.args(["--json", "--", "sh", "-ec", script]));
+        let results: Value = serde_json::from_str(&printed).unwrap();
+        self.1.set(self.1.get() || results["fidelity"]["valid"] == false);
+        results
     }
 
     fn read(&self, name: &str) -> String {
@@ -110,24 +134,26 @@ fn assert_within(value: f64, low: f64, high: f64) {
 
 #[test]
 fn an_ordinary_user_gets_the_lines_delay_rate_and_congestion_control() {
-    let bench = Bench::new();
-    let program = bench.0.path().join("linelab");
-    succeed(Command::new("cp").arg(LINELAB).arg(&program));
-    let mut command = Command::new(program);
-    if fs::metadata(&bench.0).unwrap().uid() == 0 {
-        command.uid(65534).gid(65534);
-    }
-    let pings = "for to in $LINELAB_SERVER $LINELAB_SERVER6; do \
+    in_real_time(|bench| {
+        let program = bench.0.path().join("linelab");
+        succeed(Command::new("cp").arg(LINELAB).arg(&program));
+        let mut command = Command::new(program);
+        if fs::metadata(&bench.0).unwrap().uid() == 0 {
+            command.uid(65534).gid(65534);
+        }
+        let pings = "for to in $LINELAB_SERVER $LINELAB_SERVER6; do \
         ping -qc4 -i0.2 -s2000 $to | awk -F'[ /]' '/^rtt/ { print $7 }'; done";
-    command.current_dir(&bench.0).args(["emulate", "line.toml"]).args(IPERF);
-    let least = succeed(command.args(["--", "sh", "-ec", &format!("{pings}; {DOWNLOAD}")]));
-    assert_eq!(least.lines().count(), 2);
-    for rtt_ms in least.lines() {
-        // Two fragments of 2,048 B in all take 8.2 ms up and 1.6 ms down.
-        assert_within(rtt_ms.parse().unwrap(), 29.8, 45.0);
-    }
-    assert_within(bench.goodput_mbps(), 7.0, 10.5);
-    assert_eq!(bench.iperf()["sender_tcp_congestion"], "cubic");
+        command.current_dir(&bench.0).args(["emulate", "line.toml"]).args(IPERF);
+        bench.results(&mut command, &format!("{pings} >least; {DOWNLOAD}"));
+        let least = bench.read("least");
+        assert_eq!(least.lines().count(), 2);
+        for rtt_ms in least.lines() {
+            // Two fragments of 2,048 B in all take 8.2 ms up and 1.6 ms down.
+            assert_within(rtt_ms.parse().unwrap(), 29.8, 45.0);
+        }
+        assert_within(bench.goodput_mbps(), 7.0, 10.5);
+        assert_eq!(bench.iperf()["sender_tcp_congestion"], "cubic");
+    });
 }
 
 #[test]
@@ -186,106 +212,122 @@ fn a_missing_capability_is_named_and_the_kernel_is_not_blamed() {
 
 #[test]
 fn subscribers_have_their_own_lines_and_background_flows_run_on_request() {
-    let bench = Bench::new();
-    let options = ["--on", "home-2=ping -c3 -i0.2 $LINELAB_SERVER", "--out", "out"];
-    let alone = bench.run(&[], &options, "ping -c1 $LINELAB_SERVER6");
-    let sent =
-        ["home-1.up", "home-2.up", "home-2.down"].map(|name| number(&link(&alone, name)["sent"]));
-    assert_eq!(sent, [1.0, 3.0, 3.0]);
-    assert!(bench.read("out/report.html").contains("8 real packets crossed the line"));
-    let busy = bench.run(&[], &["--background"], "sleep 1");
-    assert_within(number(&busy["flows"][1]["goodput_bps"]), 0.9e6, 1e6);
+    in_real_time(|bench| {
+        let options = ["--on", "home-2=ping -c3 -i0.2 $LINELAB_SERVER", "--out", "out"];
+        let alone = bench.run(&[], &options, "ping -c1 $LINELAB_SERVER6");
+        let sent = ["home-1.up", "home-2.up", "home-2.down"]
+            .map(|name| number(&link(&alone, name)["sent"]));
+        assert_eq!(sent, [1.0, 3.0, 3.0]);
+        assert!(bench.read("out/report.html").contains("8 real packets crossed the line"));
+        let busy = bench.run(&[], &["--background"], "sleep 1");
+        assert_within(number(&busy["flows"][1]["goodput_bps"]), 0.9e6, 1e6);
+    });
 }
 
 #[test]
 fn an_ack_filter_lifts_a_download_and_regenerated_acks_are_sound() {
-    // An ACK of 52 B for every 1,448 B of data: 100 kb/s of them allow 2.8 Mb/s.
-    let starved =
-        ["up.rate=100kb/s", "up.buffer=1000 packets", "tcp.ack_every=1", "tcp.receive_window=64kB"];
-    let bench = Bench::new();
-    bench.run(&starved, &IPERF, DOWNLOAD);
-    let plain = bench.goodput_mbps();
-    assert_within(plain, 1.5, 4.5);
-    let filtered = [&starved[..], &["up.ack_filter=scan", "up.regenerator={}"]].concat();
-    let server = format!("iperf3 -s1 >/dev/null; {BAD_CHECKSUMS} >bad");
-    let script = format!("{DOWNLOAD}; until [ -s bad ]; do sleep 0.1; done");
-    let results = bench.run(&filtered, &["--server", &server], &script);
-    assert_within(bench.goodput_mbps(), 1.5 * plain, 10.5);
-    assert!(number(&link(&results, "home-1.up")["acks_regenerated"]) > 100.0);
-    assert_eq!(bench.read("bad"), "0");
+    in_real_time(|bench| {
+        // An ACK of 52 B for every 1,448 B of data: 100 kb/s of them allow 2.8 Mb/s.
+        let starved = [
+            "up.rate=100kb/s",
+            "up.buffer=1000 packets",
+            "tcp.ack_every=1",
+            "tcp.receive_window=64kB",
+        ];
+        bench.run(&starved, &IPERF, DOWNLOAD);
+        let plain = bench.goodput_mbps();
+        assert_within(plain, 1.5, 4.5);
+        let filtered = [&starved[..], &["up.ack_filter=scan", "up.regenerator={}"]].concat();
+        let server = format!("iperf3 -s1 >/dev/null; {BAD_CHECKSUMS} >bad");
+        let script = format!("{DOWNLOAD}; until [ -s bad ]; do sleep 0.1; done");
+        let results = bench.run(&filtered, &["--server", &server], &script);
+        assert_within(bench.goodput_mbps(), 1.5 * plain, 10.5);
+        assert!(number(&link(&results, "home-1.up")["acks_regenerated"]) > 100.0);
+        assert_eq!(bench.read("bad"), "0");
+    });
 }
 
 #[test]
 fn a_capture_shows_acks_in_bursts_at_the_allocation_period() {
-    let bench = Bench::new();
-    let gpon = ["access.type=gpon", "access.allocation=fixed", "access.allocation_period=10ms"];
-    let options = [&IPERF[..], &["--pcap", "line.pcap", "--pcap-at", "server"]].concat();
-    bench.run(&gpon, &options, "iperf3 -R -t1 -c $LINELAB_SERVER");
-    let times =
-        bench.captured("ip.dst == 198.18.0.1 && tcp.checksum.status == 1", "frame.time_epoch");
-    let periods: Vec<f64> = times.windows(2).map(|pair| (pair[1] - pair[0]) / 0.01).collect();
-    assert!(periods.iter().all(|gap| (gap - gap.round()).abs() < 0.05), "{periods:?}");
-    let count = |whole: f64| periods.iter().filter(|gap| gap.round() == whole).count();
-    assert!(count(0.0) > 50 && count(1.0) > 20, "{periods:?}");
+    in_real_time(|bench| {
+        let gpon = ["access.type=gpon", "access.allocation=fixed", "access.allocation_period=10ms"];
+        let options = [&IPERF[..], &["--pcap", "line.pcap", "--pcap-at", "server"]].concat();
+        bench.run(&gpon, &options, "iperf3 -R -t1 -c $LINELAB_SERVER");
+        let times =
+            bench.captured("ip.dst == 198.18.0.1 && tcp.checksum.status == 1", "frame.time_epoch");
+        let periods: Vec<f64> = times.windows(2).map(|pair| (pair[1] - pair[0]) / 0.01).collect();
+        assert!(periods.iter().all(|gap| (gap - gap.round()).abs() < 0.05), "{periods:?}");
+        let count = |whole: f64| periods.iter().filter(|gap| gap.round() == whole).count();
+        assert!(count(0.0) > 50 && count(1.0) > 20, "{periods:?}");
+    });
 }
 
 #[test]
 fn ecn_marks_reach_the_receiver() {
-    let bench = Bench::new();
-    let options = [&IPERF[..], &["--pcap", "line.pcap"]].concat();
-    let script = format!("iperf3 -R -t1 -c $LINELAB_SERVER; {BAD_CHECKSUMS} >bad");
-    bench.run(&["tcp.ecn=true", "down.queue=fq_codel", "tcp.congestion=reno"], &options, &script);
-    let marked = bench.captured("ip.dsfield.ecn == 3", "ip.checksum.status");
-    assert!(!marked.is_empty() && marked.iter().all(|&status| status == 1.0), "{marked:?}");
-    assert_eq!(bench.read("bad"), "0");
+    in_real_time(|bench| {
+        let options = [&IPERF[..], &["--pcap", "line.pcap"]].concat();
+        let script = format!("iperf3 -R -t1 -c $LINELAB_SERVER; {BAD_CHECKSUMS} >bad");
+        bench.run(
+            &["tcp.ecn=true", "down.queue=fq_codel", "tcp.congestion=reno"],
+            &options,
+            &script,
+        );
+        let marked = bench.captured("ip.dsfield.ecn == 3", "ip.checksum.status");
+        assert!(!marked.is_empty() && marked.iter().all(|&status| status == 1.0), "{marked:?}");
+        assert_eq!(bench.read("bad"), "0");
+    });
 }
 
 #[test]
 fn real_hosts_learn_the_mtu_unless_the_line_is_a_black_hole() {
-    let bench = Bench::new();
-    let pings = "for peer in $LINELAB_SERVER $LINELAB_SERVER6; do \
+    in_real_time(|bench| {
+        let pings = "for peer in $LINELAB_SERVER $LINELAB_SERVER6; do \
         ping -c1 -W0.3 -s1400 -Mdo $peer || true; ip route get $peer; done >told 2>&1";
-    let results =
-        bench.run(&["down.mtu=1000", "up.mtu=1300"], &IPERF, &format!("{pings}; {DOWNLOAD}"));
-    assert_eq!(bench.read("told").matches(" mtu 1300 ").count(), 2, "{}", bench.read("told"));
-    assert_within(bench.goodput_mbps(), 6.0, 10.0 * 948.0 / 1000.0 * 1.1);
-    assert_within(number(&link(&results, "home-1.down")["drops"]["too_big"]), 1.0, 30.0);
+        let results =
+            bench.run(&["down.mtu=1000", "up.mtu=1300"], &IPERF, &format!("{pings}; {DOWNLOAD}"));
+        assert_eq!(bench.read("told").matches(" mtu 1300 ").count(), 2, "{}", bench.read("told"));
+        assert_within(bench.goodput_mbps(), 6.0, 10.0 * 948.0 / 1000.0 * 1.1);
+        assert_within(number(&link(&results, "home-1.down")["drops"]["too_big"]), 1.0, 30.0);
 
-    let script = format!("ping -c1 -s1272 $LINELAB_SERVER; {pings}");
-    let results = bench.run(&["up.mtu=1300", "up.too_big=silent"], &[], &script);
-    assert!(!bench.read("told").contains("mtu"), "{}", bench.read("told"));
-    assert_eq!(link(&results, "home-1.up")["drops"]["too_big"], 2);
+        let script = format!("ping -c1 -s1272 $LINELAB_SERVER; {pings}");
+        let results = bench.run(&["up.mtu=1300", "up.too_big=silent"], &[], &script);
+        assert!(!bench.read("told").contains("mtu"), "{}", bench.read("told"));
+        assert_eq!(link(&results, "home-1.up")["drops"]["too_big"], 2);
+    });
 }
 
 #[test]
 fn real_tcp_gets_a_shapers_burst_on_top_of_its_rate() {
-    let bench = Bench::new();
-    let shaper = "down.shaper={rate=2Mb/s,burst=1MB,peak_rate=8Mb/s,buffer=50packets}";
-    bench.run(&[shaper], &IPERF, "iperf3 -J -R -t2 -c $LINELAB_SERVER >iperf.json");
-    assert_within(bench.goodput_mbps(), 4.0, 2.0 + 8.0 / 2.0);
+    in_real_time(|bench| {
+        let shaper = "down.shaper={rate=2Mb/s,burst=1MB,peak_rate=8Mb/s,buffer=50packets}";
+        bench.run(&[shaper], &IPERF, "iperf3 -J -R -t2 -c $LINELAB_SERVER >iperf.json");
+        assert_within(bench.goodput_mbps(), 4.0, 2.0 + 8.0 / 2.0);
+    });
 }
 
 #[test]
 fn a_window_limits_goodput_as_the_formula_says() {
-    let bench = Bench::new();
-    bench.run(&["core.rtt=100ms", "tcp.receive_window=32KiB"], &IPERF, DOWNLOAD);
-    assert_within(bench.goodput_mbps(), 1.5, 32768.0 * 8.0 / 0.1 / 1e6 * 1.1);
+    in_real_time(|bench| {
+        bench.run(&["core.rtt=100ms", "tcp.receive_window=32KiB"], &IPERF, DOWNLOAD);
+        assert_within(bench.goodput_mbps(), 1.5, 32768.0 * 8.0 / 0.1 / 1e6 * 1.1);
+    });
 }
 
 #[test]
 fn pure_delay_loses_nothing_and_merged_data_arrives_intact() {
-    let bench = Bench::new();
-    let sent: Vec<u8> = (0..5_000_000_u32).flat_map(u32::to_le_bytes).collect();
-    fs::write(bench.0.path().join("sent"), &sent).unwrap();
-    let roomy = ["down.rate=1Gb/s", "up.rate=1Gb/s", "down.buffer=50MB", "tcp.mtu=1400"];
-    let script = "bash -c 'cat </dev/tcp/$LINELAB_SERVER6/80 >received'";
-    let server = "python3 -c \"import socket; \
+    in_real_time(|bench| {
+        let sent: Vec<u8> = (0..5_000_000_u32).flat_map(u32::to_le_bytes).collect();
+        fs::write(bench.0.path().join("sent"), &sent).unwrap();
+        let roomy = ["down.rate=1Gb/s", "up.rate=1Gb/s", "down.buffer=50MB", "tcp.mtu=1400"];
+        let script = "bash -c 'cat </dev/tcp/$LINELAB_SERVER6/80 >received'";
+        let server = "python3 -c \"import socket; \
         socket.create_server(('::', 80), family=socket.AF_INET6).accept()[0].sendfile(open('sent', 'rb'))\"";
-    let results = bench.run(&roomy, &["--server", server], script);
-    assert!(fs::read(bench.0.path().join("received")).unwrap() == sent);
-    let (down, fidelity) = (link(&results, "home-1.down"), &results["fidelity"]);
-    assert_eq!([&down["dropped"], &fidelity["device_drops"], &fidelity["refused"]], [0, 0, 0]);
-    assert!(number(&down["sent"]) > 20e6 / 1328.0 && number(&fidelity["merged"]) > 1000.0);
+        let results = bench.run(&roomy, &["--server", server], script);
+        assert!(fs::read(bench.0.path().join("received")).unwrap() == sent);
+        let (down, fidelity) = (link(&results, "home-1.down"), &results["fidelity"]);
+        assert_eq!([&down["dropped"], &fidelity["device_drops"], &fidelity["refused"]], [0, 0, 0]);
+        assert!(number(&down["sent"]) > 20e6 / 1328.0 && number(&fidelity["merged"]) > 1000.0);
+    });
 }
 
 #[test]
@@ -387,11 +429,13 @@ fn an_ingress_shaper_does_to_the_lines_queue_what_tbf_on_a_router_does() {
             );
             for (ingress, script) in [modelled, real] {
                 scope.spawn(move || {
-                    let results =
-                        Bench::new().run(&["down.buffer=100packets", &ingress], &IPERF, &script);
-                    let wait_s = number(&link(&results, "home-1.down")["delay_mean_s"]);
-                    println!("{ingress}: {load} through {mbps} Mb/s waits {wait_s} s");
-                    assert_within(wait_s, low_s, high_s);
+                    in_real_time(|bench| {
+                        let results =
+                            bench.run(&["down.buffer=100packets", &ingress], &IPERF, &script);
+                        let wait_s = number(&link(&results, "home-1.down")["delay_mean_s"]);
+                        println!("{ingress}: {load} through {mbps} Mb/s waits {wait_s} s");
+                        assert_within(wait_s, low_s, high_s);
+                    })
                 });
             }
         }
