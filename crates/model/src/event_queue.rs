@@ -2,7 +2,11 @@
 
 use std::hint::select_unpredictable;
 
+use crate::engine::prefetch::prefetch;
 use crate::units::Time;
+
+/// In a tree of more places, the processor guesses too many matches wrong.
+const TALL: usize = 512;
 
 #[derive(Clone, Copy, Debug)]
 struct Entry {
@@ -123,6 +127,12 @@ impl EventQueue {
         }
     }
 
+    /// Starts to fetch an owner's first matches. The later ones are few, and stay in a cache.
+    #[inline]
+    pub fn prefetch(&self, owner: usize) {
+        (0..5).for_each(|round| prefetch(&self.places[(self.leaves() + owner) >> round]));
+    }
+
     /// Replaces `owners` with those whose deadline is no later than `time`, in order.
     pub fn list_due(&self, time: Time, owners: &mut Vec<usize>) {
         owners.clear();
@@ -156,7 +166,8 @@ impl EventQueue {
 }
 
 /// Replays the matches from `place` up, and gives the winner of the last. It decides as
-/// [`Entry::earlier`] does, but by branches, so that a match need not wait for the one before.
+/// [`Entry::earlier`] does, but in a short tree by branches, so that a match need not wait for the
+/// one before.
 #[inline(never)]
 fn climb(places: &mut [Entry], mut place: usize, mut winner: Entry) -> Entry {
     // An owner that moves up keeps all the matches that it had won, and its first defeat ends it.
@@ -167,6 +178,12 @@ fn climb(places: &mut [Entry], mut place: usize, mut winner: Entry) -> Entry {
             place /= 2;
         }
         return places[1];
+    }
+    if places.len() > TALL {
+        while place > 1 {
+            places[place] = winner;
+            (winner, place) = (winner.earlier(places[place ^ 1]), place / 2);
+        }
     }
     while place > 1 {
         places[place] = winner;

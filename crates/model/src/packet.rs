@@ -50,8 +50,8 @@ impl IpVersion {
 pub struct Packet {
     /// The connection, the same in both directions.
     pub flow: FlowId,
-    /// Where the packet goes next. The network moves it along.
-    pub route: Route,
+    /// The driver's own reference to the packet's real bytes. Stages only copy it.
+    pub handle: u32,
     /// TCP: the first byte carried. Otherwise the datagram's number.
     pub seq: Seq,
     pub ack: Seq,
@@ -59,14 +59,14 @@ pub struct Packet {
     pub window: u32,
     /// The IP total length.
     pub size: u16,
+    pub flags: Flags,
     /// How much of `size` is IP and transport headers, options included.
     pub header: u8,
     pub protocol: Protocol,
-    pub flags: Flags,
     pub ecn: Ecn,
     pub sack_count: u8,
-    /// The driver's own reference to the packet's real bytes. Stages only copy it.
-    pub handle: u32,
+    /// Where the packet goes next. The network moves it along.
+    pub route: Route,
     /// TCP: TSval and TSecr (RFC 7323). Otherwise see [`Packet::sent_at`].
     pub timestamps: [u32; 2],
     /// The first `sack_count` are valid, in the order sent (RFC 2018).

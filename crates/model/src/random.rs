@@ -8,6 +8,21 @@ use sha2::{Digest, Sha256};
 #[derive(Clone, Debug)]
 pub struct Random(Pcg64Mcg);
 
+/// In [0, 1).
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Fraction(u64);
+
+impl Fraction {
+    const BITS: u32 = 53;
+    pub const HALF: Self = Self(1 << (Self::BITS - 1));
+
+    /// Rounded down.
+    #[inline]
+    pub fn of(self, whole: u64) -> u64 {
+        ((u128::from(whole) * u128::from(self.0 << (64 - Self::BITS))) >> 64) as u64
+    }
+}
+
 impl Random {
     pub fn new(seed: u64, owner: &str) -> Self {
         // PCG streams with related seeds correlate, so the whole state comes from a hash.
@@ -23,7 +38,13 @@ impl Random {
     /// Uniform in [0, 1).
     #[inline]
     pub fn uniform(&mut self) -> f64 {
-        (self.0.next_u64() >> 11) as f64 / (1u64 << 53) as f64
+        self.fraction().0 as f64 / (1u64 << Fraction::BITS) as f64
+    }
+
+    /// The same draw, for use on whole numbers.
+    #[inline]
+    pub fn fraction(&mut self) -> Fraction {
+        Fraction(self.0.next_u64() >> (64 - Fraction::BITS))
     }
 
     #[inline]

@@ -3,7 +3,7 @@
 use linelab_model::application::Session;
 use linelab_model::config::Direction;
 use linelab_model::dscp::ServiceClass;
-use linelab_model::engine::{Carrier, FlowRoutes, Watcher};
+use linelab_model::engine::{FlowRoutes, Inlet, Watcher};
 use linelab_model::packet::{Flags, FlowId, Packet};
 use linelab_model::tcp::{Receiver, Sender};
 use linelab_model::units::{Bytes, Time};
@@ -12,6 +12,7 @@ use crate::statistics::Tally;
 
 /// What a host writes on each of its packets.
 #[derive(Clone, Copy, Debug)]
+#[repr(C)]
 pub struct Address {
     pub id: FlowId,
     /// The owner's index among the hosts' timers, which packets carry as their `handle`.
@@ -29,7 +30,7 @@ impl Address {
         now: Time,
         way: Direction,
         packet: Packet,
-        network: &mut impl Carrier,
+        network: &mut impl Inlet,
         watcher: &mut impl Watcher,
     ) {
         let (route, flags) =
@@ -45,12 +46,12 @@ impl Address {
         &self,
         now: Time,
         way: Direction,
-        network: &mut impl Carrier,
+        mut network: impl Inlet,
         watcher: &mut impl Watcher,
     ) -> impl FnMut(Packet) {
         std::convert::identity(
             #[inline(always)]
-            move |packet| self.send(now, way, packet, network, watcher),
+            move |packet| self.send(now, way, packet, &mut network, watcher),
         )
     }
 }

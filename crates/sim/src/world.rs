@@ -28,14 +28,14 @@ pub struct Connection(u32);
 
 /// A simulation that keeps the order of time, so that a driver can act between any two events.
 pub struct World {
-    simulation: Simulation,
+    simulation: Simulation<'static>,
     connections_opened: u64,
 }
 
 impl World {
     pub fn new(scenario: &Scenario, options: WorldOptions) -> Self {
         Self {
-            simulation: Simulation::whole(scenario, options.flows, options.traces),
+            simulation: Simulation::whole(scenario, options.flows, options.traces).into_owned(),
             connections_opened: 0,
         }
     }

@@ -74,6 +74,7 @@ pub fn main_with(arguments: impl IntoIterator<Item = OsString>, extras: &dyn Ext
 }
 
 #[derive(clap::Subcommand)]
+#[command(defer = true)]
 enum Command {
     /// Open a page in the browser: drop a capture or pick a line, and see why
     Open(open::Args),

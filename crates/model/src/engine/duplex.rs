@@ -6,7 +6,7 @@ use super::leg::{self, Stop};
 use super::pending_drops::{Loss, PendingDrops};
 use super::pipe::Pipe;
 use super::sharing::Outlet;
-use super::{Carrier, LinkIndex, Network, Watcher};
+use super::{Addressee, Carrier, Inlet, LinkIndex, Network, Watcher};
 use crate::cold::seldom;
 use crate::config::Direction;
 use crate::packet::{Packet, Route};
@@ -18,9 +18,16 @@ pub struct Duplex<'a> {
     lanes: [Lane<'a>; 2],
     /// The direction that wins a tie.
     first: Direction,
+    common: Common,
+}
+
+struct Common {
     drops: PendingDrops,
     yielded_at: Time,
 }
+
+/// The way into one lane, which leaves the other's packets where they lie.
+struct Entrance<'a, 'b>(&'a mut Lane<'b>, &'a mut Common);
 
 struct Lane<'a> {
     /// When the pipe's head is.
@@ -28,7 +35,6 @@ struct Lane<'a> {
     pipe: Pipe,
     /// As in the leg, whose links these are.
     delay: Span,
-    delays: &'a [(usize, Span)],
     fifo_links: &'a mut [FifoLink],
     /// If the leg ends at a port.
     outlet: Option<&'a mut Outlet>,
@@ -50,6 +56,9 @@ impl Network {
         if let ([Some(down), Some(up)], 2) = (lanes, self.pipes.len()) {
             let on_the_way = [down.0, up.0].map(|leg| &self.legs[leg].fifo_links);
             self.put_first(on_the_way.into_iter().flatten().map(|link| link.0).collect());
+            for &place in [down.0, up.0].iter().flat_map(|&leg| &self.legs[leg].fifo_links) {
+                self.fifo_links[place.0].in_lane = place;
+            }
             self.lanes = Some([down, up]);
         }
     }
@@ -82,55 +91,57 @@ impl Network {
             let (leg, pipe) = (&self.legs[leg], std::mem::take(&mut self.pipes[pipe]));
             let fifo_links = fifo_links.split_off_mut(..leg.fifo_links.len()).expect("it has them");
             let outlet = outlets.next().filter(|_| matches!(leg.stop, Stop::Port(..)));
-            Lane {
-                due: pipe.due(),
-                pipe,
-                delay: leg.delay,
-                delays: &leg.fifo_links,
-                fifo_links,
-                outlet,
-            }
+            Lane { due: pipe.due(), pipe, delay: leg.delay, fifo_links, outlet }
         });
         let first = if ways[0].1 < ways[1].1 { Direction::Down } else { Direction::Up };
         let drops = std::mem::replace(&mut self.drops, PendingDrops::new());
-        let mut duplex = Duplex { lanes, first, drops, yielded_at: self.outlets.yielded_at };
+        let common = Common { drops, yielded_at: self.outlets.yielded_at };
+        let mut duplex = Duplex { lanes, first, common };
         let result = call(&mut duplex);
-        for (lane, (_, pipe)) in duplex.lanes.into_iter().zip(ways) {
+        for (lane, (_, pipe)) in duplex.lanes.iter_mut().zip(ways) {
             self.pipe_events.set(pipe, lane.due);
-            self.pipes[pipe] = lane.pipe;
+            std::mem::swap(&mut self.pipes[pipe], &mut lane.pipe);
         }
-        (self.drops, self.outlets.yielded_at) = (duplex.drops, duplex.yielded_at);
+        Common { drops: self.drops, yielded_at: self.outlets.yielded_at } = duplex.common;
         self.refresh_side();
         Some(result)
     }
 }
 
 impl Duplex<'_> {
-    /// As [`Carrier::poll_by`], where the next packet comes in this direction.
+    /// As [`Carrier::poll_by`], where the next packet comes in this direction. Each direction has
+    /// a copy of the hosts' code, in which the lanes' places are constants.
     #[inline(always)]
-    fn poll_lane(
+    fn poll_lane<W: Watcher>(
         &mut self,
         direction: Direction,
         limit: Time,
-        packet: &mut Packet,
-        watcher: &mut impl Watcher,
-    ) -> Option<(Time, Option<Direction>)> {
-        let (lane, drop_due) = (&mut self.lanes[direction as usize], self.drops.deadline());
-        if drop_due <= lane.due {
+        hosts: &mut impl Addressee<W>,
+        watcher: &mut W,
+    ) -> Option<(Time, bool)> {
+        let [down, up] = &mut self.lanes;
+        let (lane, back) = if direction == Direction::Down { (down, up) } else { (up, down) };
+        let (now, drop_due) = (lane.due, self.common.drops.deadline());
+        if drop_due <= now {
             seldom();
             return (drop_due <= limit)
                 .then(|| self.drop_pending(watcher))
-                .map(|()| (drop_due, None));
-        } else if lane.due > limit {
+                .map(|()| (drop_due, false));
+        } else if now > limit {
             return None;
         }
-        let now = std::mem::replace(&mut lane.due, lane.pipe.pop(packet));
-        Some((now, Some(direction)))
+        hosts.expect(|| lane.pipe.upcoming());
+        let packet;
+        (packet, lane.due) = lane.pipe.pop();
+        let replies = Entrance(back, &mut self.common);
+        Some((now, hosts.receive(now, direction, packet, replies, watcher)))
     }
 
     #[cold]
     fn drop_pending(&mut self, watcher: &mut impl Watcher) {
-        let Some((now, Loss { fifo_link, cause, packet })) = self.drops.pop() else { return };
+        let Some((now, Loss { fifo_link, cause, packet })) = self.common.drops.pop() else {
+            return;
+        };
         let mut links = self.lanes.iter_mut().flat_map(|lane| &mut *lane.fifo_links);
         let link = links.nth(fifo_link).expect("it is on the way");
         watcher.on_dropped(now, link.count_drop(cause), &packet, cause);
@@ -140,55 +151,78 @@ impl Duplex<'_> {
 impl Carrier for Duplex<'_> {
     #[inline(always)]
     fn deadline(&self) -> Time {
-        self.lanes[0].due.min(self.lanes[1].due).min(self.drops.deadline())
+        self.lanes[0].due.min(self.lanes[1].due).min(self.common.drops.deadline())
     }
 
     #[inline(always)]
-    fn poll_by(
+    fn poll_by<W: Watcher>(
         &mut self,
         limit: Time,
-        packet: &mut Packet,
-        watcher: &mut impl Watcher,
-    ) -> Option<(Time, Option<Direction>)> {
+        hosts: &mut impl Addressee<W>,
+        watcher: &mut W,
+    ) -> Option<(Time, bool)> {
         let [down, up] = [self.lanes[0].due, self.lanes[1].due];
         if down < up || down == up && self.first == Direction::Down {
-            self.poll_lane(Direction::Down, limit, packet, watcher)
+            self.poll_lane(Direction::Down, limit, hosts, watcher)
         } else {
-            self.poll_lane(Direction::Up, limit, packet, watcher)
+            self.poll_lane(Direction::Up, limit, hosts, watcher)
         }
-    }
-
-    #[inline(always)]
-    fn send(&mut self, now: Time, way: Direction, packet: &Packet, watcher: &mut impl Watcher) {
-        let (lane, kind) =
-            (&mut self.lanes[way as usize], (packet.size, packet.only_acknowledges()));
-        let (slot, mut time) = (lane.pipe.vacant(), now + lane.delay);
-        slot.packet = Packet { route: Route::default(), ..*packet };
-        if let Some(outlet) = &mut lane.outlet {
-            lane.pipe.commit();
-            return outlet.note(time, kind, &mut self.yielded_at);
-        }
-        for (fifo_link, (index, delay)) in lane.fifo_links.iter_mut().zip(lane.delays) {
-            let link = (index, fifo_link);
-            match leg::cross((now, time), &slot.packet, kind, link, &mut self.drops, watcher) {
-                Some(crossed) => time = crossed + *delay,
-                None => return,
-            }
-        }
-        slot.due = time;
-        if lane.pipe.commit() {
-            seldom();
-            lane.due = time;
-        }
-    }
-
-    #[inline(always)]
-    fn upcoming_packets(&self, direction: Direction) -> Option<[&Packet; 2]> {
-        self.lanes[direction as usize].pipe.upcoming()
     }
 
     #[inline(always)]
     fn yield_to_shared_media(&mut self, now: Time) {
-        self.yielded_at = now;
+        self.common.yielded_at = now;
+    }
+}
+
+impl Inlet for Duplex<'_> {
+    #[inline(always)]
+    fn send(&mut self, now: Time, way: Direction, packet: &Packet, watcher: &mut impl Watcher) {
+        Entrance(&mut self.lanes[way as usize], &mut self.common).send(now, way, packet, watcher);
+    }
+}
+
+impl Inlet for Entrance<'_, '_> {
+    #[inline(always)]
+    fn send(&mut self, now: Time, way: Direction, packet: &Packet, watcher: &mut impl Watcher) {
+        let (Self(lane, common), kind) = (self, (packet.size, packet.only_acknowledges()));
+        debug_assert_eq!(lane.pipe.host, Some(way));
+        lane.pipe.write().packet = Packet { route: Route::default(), ..*packet };
+        if let Some(outlet) = &mut lane.outlet {
+            lane.pipe.commit();
+            return outlet.note(now + lane.delay, kind, &mut common.yielded_at);
+        }
+        lane.travel(now, kind, &mut common.drops, watcher);
+    }
+}
+
+impl Lane<'_> {
+    /// Takes the packet in the pipe's vacant slot over the links, as its leg would.
+    #[inline(always)]
+    fn travel(
+        &mut self,
+        now: Time,
+        (size, is_ack): (u16, bool),
+        drops: &mut PendingDrops,
+        watcher: &mut impl Watcher,
+    ) {
+        let mut time = now + self.delay;
+        for link in self.fifo_links.iter_mut() {
+            let crossed = if let Some(crossed) = link.offer_routine(now, time, size, is_ack) {
+                crossed
+            } else {
+                seldom();
+                let (packet, link) = (&self.pipe.vacant().packet, (link.in_lane.0, &mut *link));
+                let Some(crossed) = leg::offer(now, time, packet, link, drops, watcher) else {
+                    return;
+                };
+                crossed
+            };
+            time = crossed + link.in_lane.1;
+        }
+        if self.pipe.commit_for(time) {
+            seldom();
+            self.due = time;
+        }
     }
 }

@@ -35,6 +35,8 @@ pub struct FifoLink {
     free_at: Time,
     /// A queue of this length is no new peak and fits the buffer, so it needs no look.
     safe_length: u64,
+    /// In a [`Duplex`](super::Duplex): its entry in its leg.
+    pub in_lane: (usize, Span),
     loss: Option<Box<(f64, Random)>>,
     link: LinkId,
     framer: Framer,
@@ -66,6 +68,7 @@ impl FifoLink {
             peaks: [(Time::ZERO, 0)].into(),
             largest_wire_bytes: 1,
             safe_length: 0,
+            in_lane: (0, Span::ZERO),
             counts: Counts::default(),
             since: Time::ZERO,
             before: Standing::default(),

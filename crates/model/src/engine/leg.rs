@@ -46,7 +46,7 @@ impl Leg {
     ) -> Option<Time> {
         let mut time = sets_out + self.delay;
         for (index, delay) in &self.fifo_links {
-            let link = (index, &mut fifo_links[*index]);
+            let link = (*index, &mut fifo_links[*index]);
             time = cross((now, time), packet, kind, link, drops, watcher)? + *delay;
         }
         Some(time)
@@ -55,11 +55,11 @@ impl Leg {
 
 /// When a packet that `arrives` at a FIFO link then has crossed it, unless it is dropped.
 #[inline(always)]
-pub fn cross(
+fn cross(
     (now, arrives): (Time, Time),
     packet: &Packet,
     (size, is_ack): (u16, bool),
-    link: (&usize, &mut FifoLink),
+    link: (usize, &mut FifoLink),
     drops: &mut PendingDrops,
     watcher: &mut impl Watcher,
 ) -> Option<Time> {
@@ -72,12 +72,13 @@ pub fn cross(
     offer(now, arrives, packet, link, drops, watcher)
 }
 
+/// The same for any packet.
 #[inline(never)]
-fn offer(
+pub fn offer(
     now: Time,
     arrives: Time,
     packet: &Packet,
-    (&index, fifo_link): (&usize, &mut FifoLink),
+    (index, fifo_link): (usize, &mut FifoLink),
     drops: &mut PendingDrops,
     watcher: &mut impl Watcher,
 ) -> Option<Time> {

@@ -32,7 +32,7 @@ mod watch;
 
 pub use crate::buffer::DropCause;
 pub use crate::topology::LinkId;
-pub use carrier::Carrier;
+pub use carrier::{Addressee, Carrier, Inlet};
 pub use duplex::Duplex;
 pub use fifo::Fifo;
 pub use layout::{FlowRoutes, Layout, Link, Owner};
@@ -114,7 +114,9 @@ impl Network {
         } else {
             self.feeder = index;
             let pipe = &mut self.pipes[index];
-            self.pipe_events.set(index, pipe.pop(packet));
+            let (head, due) = pipe.pop();
+            *packet = *head;
+            self.pipe_events.set(index, due);
             pipe.host
         };
         let direction = host.or_else(|| self.forward_out_of_line(now, packet, watcher))?;
@@ -179,14 +181,13 @@ impl Network {
         watcher: &mut impl Watcher,
     ) {
         let (leg, pipe) = (&self.legs[leg.0 as usize], &mut self.pipes[index]);
-        let slot = pipe.vacant();
+        let slot = pipe.write();
         write(&mut slot.packet);
         let (links, drops) = (&mut self.fifo_links, &mut self.drops);
         let Some(due) = leg.travel(times, &slot.packet, kind, links, drops, watcher) else {
             return self.side = self.side.min(self.drops.deadline());
         };
-        slot.due = due;
-        if pipe.commit() {
+        if pipe.commit_for(due) {
             seldom();
             self.pipe_events.set(index, due);
         }

@@ -7,7 +7,8 @@ use crate::units::Time;
 
 /// Places ahead at which a connection's boxed state, the connection, and a slot are fetched. Each
 /// fetch tells where the one before it lies, and has time to arrive before that is due.
-const AHEAD: [usize; 3] = [1, 4, 12];
+const AHEAD: [usize; 3] = [6, 14, 40];
+const WRITE_AHEAD: usize = 12;
 /// A ring of more slots outgrows the nearest cache, and holds enough of the network's packets for
 /// its next ones to be due soon.
 const LONG: usize = 256;
@@ -40,35 +41,54 @@ impl Pipe {
         }
     }
 
-    /// Where the next packet is to be written.
+    /// Where the next packet is written.
     #[inline(always)]
     pub fn vacant(&mut self) -> &mut Slot {
-        let slot = &mut self.slots[self.tail];
-        prefetch_beyond(&slot.packet, AHEAD[1] + 1);
+        &mut self.slots[self.tail]
+    }
+
+    /// The same, for the first write to it.
+    #[inline(always)]
+    pub fn write(&mut self) -> &mut Slot {
+        let slot = self.vacant();
+        prefetch_beyond(&slot.packet, WRITE_AHEAD);
         slot
     }
 
-    /// Takes in the packet in the vacant slot, and says whether the pipe was empty. A packet that is
-    /// never due stays until it is given a time.
+    /// Takes in the packet in the vacant slot, which stays until it is given a time.
     #[inline(always)]
-    pub fn commit(&mut self) -> bool {
-        let was_empty = self.head == self.tail;
-        let due = |place: usize| self.slots[place & self.mask()].due;
-        debug_assert!(was_empty || due(self.tail.wrapping_sub(1)) <= due(self.tail));
-        self.tail = (self.tail + 1) & self.mask();
-        if self.tail == self.head {
-            self.grow();
-        }
-        was_empty
+    pub fn commit(&mut self) {
+        self.advance_tail(self.head, self.tail, self.mask());
     }
 
-    /// Gives times to packets, from the one so many places before the tail on. Says when the head
-    /// is due.
+    /// The same for a packet whose time is known. Says whether the pipe was empty.
+    #[inline(always)]
+    pub fn commit_for(&mut self, due: Time) -> bool {
+        let (head, tail, mask) = (self.head, self.tail, self.mask());
+        debug_assert!(head == tail || self.slots[tail.wrapping_sub(1) & mask].due <= due);
+        self.slots[tail].due = due;
+        self.advance_tail(head, tail, mask);
+        head == tail
+    }
+
+    /// Its fields come as arguments, since the compiler would read them again after each write.
+    #[inline(always)]
+    fn advance_tail(&mut self, head: usize, tail: usize, mask: usize) {
+        self.tail = (tail + 1) & mask;
+        if self.tail == head {
+            self.grow();
+        }
+    }
+
+    /// Gives the items' times to packets, from the one so many places before the tail on. Says when
+    /// the head is due.
     #[inline]
-    pub fn date(&mut self, before_tail: usize, times: impl Iterator<Item = Time>) -> Time {
-        let (first, mask) = (self.tail.wrapping_sub(before_tail), self.mask());
-        for (place, due) in times.enumerate() {
-            self.slots[first.wrapping_add(place) & mask].due = due;
+    pub fn date<T>(&mut self, before_tail: usize, items: &[T], due: impl Fn(&T) -> Time) -> Time {
+        let first = self.tail.wrapping_sub(before_tail) & self.mask();
+        let (wrapped, rest) = self.slots.split_at_mut(first);
+        let (early, late) = items.split_at(items.len().min(rest.len()));
+        for (slots, items) in [(rest, early), (wrapped, late)] {
+            slots.iter_mut().zip(items).for_each(|(slot, item)| slot.due = due(item));
         }
         self.due()
     }
@@ -100,13 +120,13 @@ impl Pipe {
         self.slots.resize(2 * self.tail, Slot { due: Time::NEVER, packet: Packet::default() });
     }
 
-    /// Moves the head to `packet`, and gives the time at which the next is due.
+    /// Gives the head, where it lies, and the time at which the next is due.
     #[inline(always)]
-    pub fn pop(&mut self, packet: &mut Packet) -> Time {
-        let slot = &mut self.slots[self.head];
-        (*packet, slot.due) = (slot.packet, Time::NEVER);
-        self.head = (self.head + 1) & self.mask();
-        self.due()
+    pub fn pop(&mut self) -> (&Packet, Time) {
+        let place = self.head;
+        self.slots[place].due = Time::NEVER;
+        self.head = (place + 1) & self.mask();
+        (&self.slots[place].packet, self.due())
     }
 
     #[inline(always)]
@@ -120,7 +140,7 @@ impl Pipe {
         (self.slots.len() > LONG).then(|| {
             let [near, later, far] =
                 AHEAD.map(|places| &self.slots[(self.head + places) & self.mask()]);
-            prefetch(&far.packet);
+            prefetch(far);
             [&near.packet, &later.packet]
         })
     }

@@ -9,7 +9,7 @@ use crate::buffer::Backlog;
 use crate::units::{Span, Time};
 
 /// How many places ahead the ring is fetched.
-const AHEAD: usize = 16;
+const AHEAD: usize = 32;
 
 /// A packet starts when it arrives, or else when the one before it ends.
 #[derive(Clone, Copy, Default)]
@@ -113,7 +113,9 @@ impl TransmitLog {
     /// Whether more than `packets` are still there at `time`. That must be fewer than the ring holds.
     #[inline(always)]
     pub fn holds_over(&self, packets: u64, time: Time) -> bool {
-        self.ends(self.next().wrapping_sub(packets + 1)) > time
+        let entry = self.entry(self.next().wrapping_sub(packets + 1));
+        prefetch_beyond(entry, AHEAD);
+        entry.ends > time
     }
 
     /// Starts to fetch what so many packets will need, if they ask whether it holds over `held`.

@@ -81,14 +81,10 @@ enum End<Classic, Linux, Quic> {
 }
 
 impl Sender {
-    /// The part of its state that lies elsewhere in memory.
-    #[inline]
-    pub fn boxed(&self) -> &dyn std::fmt::Debug {
-        match &self.0 {
-            End::Classic(end) => end.boxed(),
-            End::Linux(end) => &**end,
-            End::Quic(_) => &(),
-        }
+    /// The state that a packet needs of it, if that lies elsewhere in memory.
+    #[inline(always)]
+    pub fn boxed(&self) -> Option<&impl std::fmt::Debug> {
+        if let End::Linux(end) = &self.0 { Some(&**end) } else { None }
     }
 
     /// What that part leads to: its records of the oldest and the newest segment, and its controller.
@@ -100,9 +96,9 @@ impl Sender {
 
 impl Receiver {
     /// As [`Sender::boxed`].
-    #[inline]
-    pub fn boxed(&self) -> &dyn std::fmt::Debug {
-        if let End::Linux(end) = &self.0 { &**end } else { &() }
+    #[inline(always)]
+    pub fn boxed(&self) -> Option<&impl std::fmt::Debug> {
+        if let End::Linux(end) = &self.0 { Some(&**end) } else { None }
     }
 }
 

@@ -7,7 +7,8 @@ use std::ops::Range;
 pub struct Reassembly {
     /// Everything before this offset has arrived.
     next: u64,
-    /// The runs of bytes beyond a hole, in order. No two touch.
+    /// The runs of bytes beyond a hole: the last, and in order those before it. No two touch.
+    last: Option<Range<u64>>,
     islands: VecDeque<Range<u64>>,
 }
 
@@ -32,11 +33,21 @@ impl Reassembly {
     #[inline]
     pub fn insert(&mut self, start: u64, bytes: u32) -> Arrival {
         let end = start + u64::from(bytes);
-        if start == self.next && self.islands.is_empty() {
-            self.next = end;
-            Arrival::InOrder
-        } else {
-            self.insert_among_holes(start, end)
+        match &mut self.last {
+            None if start == self.next => {
+                self.next = end;
+                Arrival::InOrder
+            }
+            // While a hole waits for its repair, most segments extend the last island.
+            Some(last) if last.end == start => {
+                last.end = end;
+                Arrival::Early(last.clone())
+            }
+            Some(last) if last.end < start => {
+                self.islands.push_back(std::mem::replace(last, start..end));
+                Arrival::Early(start..end)
+            }
+            _ => self.insert_among_holes(start, end),
         }
     }
 
@@ -48,18 +59,20 @@ impl Reassembly {
     /// The run of bytes beyond a hole that holds `offset`.
     pub fn island_at(&self, offset: u64) -> Option<Range<u64>> {
         let place = self.islands.partition_point(|island| island.end <= offset);
-        self.islands.get(place).filter(|island| island.start <= offset).cloned()
+        self.islands.get(place).or(self.last.as_ref()).filter(|it| it.contains(&offset)).cloned()
     }
 
-    fn insert_among_holes(&mut self, mut start: u64, mut end: u64) -> Arrival {
-        // While a hole waits for its repair, most segments extend the last island.
-        if let Some(last) = self.islands.back_mut().filter(|last| last.end == start) {
-            last.end = end;
-            return Arrival::Early(last.clone());
-        }
+    fn insert_among_holes(&mut self, start: u64, end: u64) -> Arrival {
         if end <= self.next || self.island_at(start).is_some_and(|island| end <= island.end) {
             return Arrival::Duplicate;
         }
+        self.islands.extend(self.last.take());
+        let arrival = self.merge(start, end);
+        self.last = self.islands.pop_back();
+        arrival
+    }
+
+    fn merge(&mut self, mut start: u64, mut end: u64) -> Arrival {
         let place = self.islands.partition_point(|island| island.end < start);
         while let Some(touched) = self.islands.get(place).filter(|island| island.start <= end) {
             (start, end) = (start.min(touched.start), end.max(touched.end));

@@ -7,7 +7,7 @@
 use std::collections::VecDeque;
 
 use crate::packet::Packet;
-use crate::random::Random;
+use crate::random::{Fraction, Random};
 use crate::units::{Span, Time};
 
 /// The least time between turns.
@@ -41,7 +41,7 @@ pub struct Timing {
 
 /// One turn's times, by where they all lie in their ranges.
 #[derive(Clone, Copy, Debug, Default)]
-struct Turn(f64);
+struct Turn(Fraction);
 
 impl Turn {
     #[inline]
@@ -57,19 +57,18 @@ impl Turn {
 }
 
 #[inline]
-fn between([least, most]: [Span; 2], share: f64) -> Span {
-    // No range is as wide as 2^32 ps, which is 4.3 ms.
-    Span(least.0 + u64::from(((most - least).0 as f64 * share) as u32))
+fn between([least, most]: [Span; 2], share: Fraction) -> Span {
+    Span(least.0 + share.of((most - least).0))
 }
 
 #[cold]
 fn next_pause(now: Time, random: &mut Random) -> [Time; 2] {
     let start = now + BETWEEN_PAUSES.scaled(random.exponential(1.0));
-    [start, start + between(PAUSE, random.uniform())]
+    [start, start + between(PAUSE, random.fraction())]
 }
 
 pub fn mean_turn() -> Span {
-    between(TURN, 0.5)
+    between(TURN, Fraction::HALF)
 }
 
 /// How many of the reader's pauses in a second last longer than this.
@@ -79,12 +78,12 @@ pub fn pauses_longer_than(length: Span) -> f64 {
 }
 
 pub fn mean_delay(rest: Span) -> Span {
-    Turn(0.5).waking_after(rest) + between(SENDER_RESPONSE, 0.5)
+    Turn(Fraction::HALF).waking_after(rest) + between(SENDER_RESPONSE, Fraction::HALF)
 }
 
 impl Timing {
     pub fn new(mut random: Option<Random>) -> Self {
-        let next = random.as_mut().map(|it| Turn(it.uniform())).unwrap_or_default();
+        let next = random.as_mut().map(|it| Turn(it.fraction())).unwrap_or_default();
         let (turn, departure, pause, later) = Default::default();
         Self {
             random,
@@ -110,12 +109,12 @@ impl Timing {
         let moderated = self.turn + self.next.spacing();
         self.turn =
             if now < moderated { moderated } else { now + self.next.waking_after(now - self.turn) };
-        let departure = self.turn + between(SENDER_RESPONSE, random.uniform());
+        let departure = self.turn + between(SENDER_RESPONSE, random.fraction());
         self.departure = self.departure.max(departure);
         if now >= self.pause[1] {
             self.pause = next_pause(now, random);
         }
-        self.next = Turn(random.uniform());
+        self.next = Turn(random.fraction());
     }
 
     /// When the latest turn's ACKs leave.

@@ -1,6 +1,7 @@
 //! Sizes, rates, shares and buffer limits.
 
 use super::Span;
+use crate::cold::seldom;
 
 pub(crate) const PICOBITS_PER_BYTE: u128 = 8_000_000_000_000;
 
@@ -88,8 +89,11 @@ impl ByteClock {
     #[inline]
     pub fn time_for(self, bytes: u32) -> Span {
         let bytes = u64::from(bytes);
-        Span(self.whole_picos.saturating_mul(bytes))
-            + Span((self.fraction * bytes + 0xffff_ffff) >> 32)
+        let whole = self.whole_picos.checked_mul(bytes).unwrap_or_else(|| {
+            seldom();
+            u64::MAX
+        });
+        Span(whole) + Span((self.fraction * bytes + 0xffff_ffff) >> 32)
     }
 }
 

@@ -13,6 +13,8 @@ mod windows;
 pub use partition::Pause;
 pub use timers::Timers;
 
+use std::borrow::Cow;
+
 use linelab_model::config::Scenario;
 use linelab_model::engine::{CoreLink, Layout, LinkId, Network, Reading, Watcher};
 use linelab_model::gfr::CircuitCounters;
@@ -29,8 +31,8 @@ use partition::Partition;
 use rounds::Rounds;
 use windows::Windows;
 
-pub struct Simulation {
-    pub scenario: Scenario,
+pub struct Simulation<'a> {
+    pub scenario: Cow<'a, Scenario>,
     pub layout: Layout,
     pub partitions: Vec<Partition>,
     /// If the subscribers run apart.
@@ -42,9 +44,9 @@ pub struct Simulation {
     warming_until: Option<Time>,
 }
 
-impl Simulation {
+impl<'a> Simulation<'a> {
     /// With `in_order`, a watcher hears of all subscribers' packets in the order of time.
-    pub fn of(scenario: &Scenario, traces: bool, in_order: bool) -> Self {
+    pub fn of(scenario: &'a Scenario, traces: bool, in_order: bool) -> Self {
         match windows::window_length(scenario) {
             Some(_) if in_order => Self::apart(scenario, Span(1), traces),
             Some(window) => Self::apart(scenario, window, traces),
@@ -55,7 +57,7 @@ impl Simulation {
     }
 
     /// Without `flows`, only a driver's packets cross the network.
-    pub fn whole(scenario: &Scenario, flows: bool, traces: bool) -> Self {
+    pub fn whole(scenario: &'a Scenario, flows: bool, traces: bool) -> Self {
         let (network, layout) = Network::new(scenario);
         let subscribers = if flows { &scenario.subscribers[..] } else { &[] };
         let numbering = Numbering::new(subscribers.iter().map(|one| one.flows.len()).sum());
@@ -64,7 +66,7 @@ impl Simulation {
     }
 
     /// Runs the subscribers in windows of this length.
-    fn apart(scenario: &Scenario, window: Span, traces: bool) -> Self {
+    fn apart(scenario: &'a Scenario, window: Span, traces: bool) -> Self {
         let (networks, core, layout) = Network::apart(scenario);
         let partitions = with_hosts(scenario, &layout, networks);
         let windows = Some(Windows::new(&partitions, core, window));
@@ -72,7 +74,7 @@ impl Simulation {
     }
 
     /// Runs the subscribers of a shared medium apart, if it can in windows of `shortest` or more.
-    fn sharing(scenario: &Scenario, shortest: Span) -> Option<Self> {
+    fn sharing(scenario: &'a Scenario, shortest: Span) -> Option<Self> {
         let (networks, media, layout) =
             rounds::may_suit(scenario).then(|| Network::sharing(scenario))??;
         if media.lookahead() < shortest {
@@ -83,10 +85,15 @@ impl Simulation {
         Some(Self { rounds, ..Self::new(scenario, layout, partitions, false) })
     }
 
-    fn new(scenario: &Scenario, layout: Layout, partitions: Vec<Partition>, traces: bool) -> Self {
+    fn new(
+        scenario: &'a Scenario,
+        layout: Layout,
+        partitions: Vec<Partition>,
+        traces: bool,
+    ) -> Self {
         let flows = partitions[0].hosts.numbering.flows();
         Self {
-            scenario: scenario.clone(),
+            scenario: Cow::Borrowed(scenario),
             recorder: traces.then(|| Recorder::new(scenario, flows, &layout)),
             warming_until: (scenario.warmup > Span::ZERO).then(|| Time::ZERO + scenario.warmup),
             layout,
@@ -94,6 +101,12 @@ impl Simulation {
             windows: None,
             rounds: None,
         }
+    }
+
+    pub fn into_owned(self) -> Simulation<'static> {
+        let Self { scenario, layout, partitions, windows, rounds, recorder, warming_until } = self;
+        let scenario = Cow::Owned(scenario.into_owned());
+        Simulation { scenario, layout, partitions, windows, rounds, recorder, warming_until }
     }
 
     /// The time that every partition has reached.

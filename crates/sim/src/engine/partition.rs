@@ -1,7 +1,7 @@
 //! The event loop, over a network and its hosts: the whole of a scenario, or one subscriber's part.
 
 use linelab_model::config::Direction;
-use linelab_model::engine::{Carrier, CoreLink, Network, Receipt};
+use linelab_model::engine::{Addressee, Carrier, CoreLink, Inlet, Network, Receipt};
 use linelab_model::packet::Packet;
 use linelab_model::units::Time;
 
@@ -85,6 +85,29 @@ impl Partition {
     }
 }
 
+impl<const DETAILED: bool> Addressee<Observer<'_, DETAILED>> for Hosts {
+    #[inline(always)]
+    fn expect<'a>(&self, upcoming: impl FnOnce() -> Option<[&'a Packet; 2]>) {
+        prefetch::upcoming_connections(self, upcoming);
+    }
+
+    #[inline(always)]
+    fn receive(
+        &mut self,
+        now: Time,
+        direction: Direction,
+        packet: &Packet,
+        replies: impl Inlet,
+        observer: &mut Observer<DETAILED>,
+    ) -> bool {
+        if DETAILED && is_outside(packet.flow) {
+            self.outside = Some((direction, *packet));
+            return true;
+        }
+        self.handle_packet(now, direction, packet, replies, observer)
+    }
+}
+
 #[inline(never)]
 fn run<const DETAILED: bool>(
     network: &mut impl Carrier,
@@ -95,36 +118,30 @@ fn run<const DETAILED: bool>(
     observer: &mut Observer<DETAILED>,
 ) -> Pause {
     let until = until.min(Time(Time::NEVER.0 - 1));
-    let (mut packet, mut left) = (Packet::default(), *events);
+    let mut left = *events;
     let pause = loop {
         let timer_due = hosts.timers.deadline();
-        let Some(after) = left.checked_sub(1) else {
-            break if network.deadline().min(timer_due) > until {
-                Pause::Reached
-            } else {
-                Pause::Spent
-            };
-        };
-        let polled = network.poll_by(timer_due.min(until), &mut packet, observer);
-        let finished = if let Some((now, arrival)) = polled {
-            debug_assert!(now >= *clock, "time runs forwards");
-            (*clock, left) = (now, after);
-            let Some(direction) = arrival else { continue };
-            if DETAILED && is_outside(packet.flow) {
-                break Pause::Outside(direction, packet);
-            }
-            prefetch::upcoming_connections(network, direction, hosts);
-            hosts.handle_packet(now, direction, &packet, network, observer)
+        if left == 0 {
+            let is_over = network.deadline().min(timer_due) > until;
+            break if is_over { Pause::Reached } else { Pause::Spent };
+        }
+        let polled = network.poll_by(timer_due.min(until), hosts, observer);
+        let (now, must_pause) = if let Some(polled) = polled {
+            polled
         } else if timer_due <= until {
-            debug_assert!(timer_due >= *clock, "time runs forwards");
-            (*clock, left) = (timer_due, after);
             network.yield_to_shared_media(timer_due);
-            hosts.handle_timer(timer_due, network, observer)
+            let finished = hosts.handle_timer(timer_due, network, observer);
+            prefetch::next_timer(hosts);
+            (timer_due, finished)
         } else {
             break Pause::Reached;
         };
-        if finished {
-            break Pause::FlowsFinished;
+        debug_assert!(now >= *clock, "time runs forwards");
+        (*clock, left) = (now, left - 1);
+        if must_pause {
+            let outside = hosts.outside.take();
+            break outside
+                .map_or(Pause::FlowsFinished, |(way, packet)| Pause::Outside(way, packet));
         }
     };
     if let Pause::Reached = pause {

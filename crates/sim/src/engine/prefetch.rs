@@ -1,44 +1,56 @@
 //! Fetches the hosts' and the partitions' state ahead of its use. [`linelab_model::engine::prefetch`]
 //! says why.
 
-use linelab_model::config::Direction;
+use std::mem::offset_of;
+
 use linelab_model::engine::prefetch::{few, prefetch, prefetch_beyond, prefetch_part};
-use linelab_model::engine::{Carrier, CoreLink, Receipt};
+use linelab_model::engine::{CoreLink, Receipt};
 use linelab_model::packet::Packet;
 
 use super::partition::Partition;
+use crate::connection::Endpoints;
 use crate::hosts::Hosts;
 
 /// The state of more connections, or partitions, no longer fits a processor's nearer caches.
 const MAX_CACHED_CONNECTIONS: usize = 256;
 const MAX_CACHED_PARTITIONS: usize = 128;
-/// How much of a connection one packet needs.
-const END_BYTES: usize = 192;
 /// Turns ahead at which a partition's packets, its tables and the partition itself are fetched.
 /// Each fetch tells where the one before it lies.
 const TURNS_AHEAD: [usize; 3] = [1, 3, 4];
 
 #[inline(always)]
-pub fn upcoming_connections(network: &impl Carrier, direction: Direction, hosts: &Hosts) {
+pub fn upcoming_connections<'a>(hosts: &Hosts, upcoming: impl FnOnce() -> Option<[&'a Packet; 2]>) {
     if hosts.connections.len() > MAX_CACHED_CONNECTIONS
-        && let Some([near, later]) = network.upcoming_packets(direction)
+        && let Some([near, later]) = upcoming()
     {
         let of = |packet: &Packet| {
             hosts.connections.get((packet.handle as usize).wrapping_sub(hosts.flows.len()))
         };
-        if let Some(ends) = of(later) {
-            // The sender and what both ends need, or that and the receiver.
-            prefetch_part(
-                ends,
-                if later.payload() > 0 { size_of_val(ends) - END_BYTES } else { 0 },
-                END_BYTES,
-            );
+        // The sender and what both ends need, or that and the receiver.
+        let [common, receiver] = [offset_of!(Endpoints, transfer), offset_of!(Endpoints, receiver)];
+        match of(later) {
+            Some(ends) if later.payload() > 0 => {
+                prefetch_part(ends, common, size_of_val(ends) - common)
+            }
+            Some(ends) => prefetch_part(ends, 0, receiver),
+            None => {}
         }
-        match of(near) {
-            Some(Some(ends)) if near.payload() > 0 => prefetch(ends.receiver.boxed()),
-            Some(Some(ends)) => prefetch(ends.sender.boxed()),
+        match hosts.has_boxed_ends.then(|| of(near)).flatten() {
+            Some(Some(ends)) if near.payload() > 0 => {
+                ends.receiver.boxed().into_iter().for_each(prefetch)
+            }
+            Some(Some(ends)) => ends.sender.boxed().into_iter().for_each(prefetch),
             _ => {}
         }
+    }
+}
+
+/// Packets lie between one timer and the next.
+#[inline(always)]
+pub fn next_timer(hosts: &Hosts) {
+    if hosts.connections.len() > MAX_CACHED_CONNECTIONS {
+        let index = hosts.timers.prefetch_first().wrapping_sub(hosts.flows.len());
+        hosts.connections.get(index).into_iter().for_each(prefetch);
     }
 }
 
@@ -47,8 +59,8 @@ pub fn upcoming_connections(network: &impl Carrier, direction: Direction, hosts:
 pub fn all_connections(hosts: &Hosts) {
     hosts.connections.iter().for_each(prefetch);
     for ends in hosts.connections.iter().flatten() {
-        prefetch(ends.sender.boxed());
-        prefetch(ends.receiver.boxed());
+        ends.sender.boxed().into_iter().for_each(prefetch);
+        ends.receiver.boxed().into_iter().for_each(prefetch);
     }
     for ends in hosts.connections.iter().flatten() {
         let [oldest, newest, controller] = ends.sender.outlying();

@@ -5,6 +5,7 @@
 //! only a time before which each of the others is not due.
 
 use linelab_model::cold::out_of_line;
+use linelab_model::engine::prefetch::prefetch;
 use linelab_model::event_queue::{Event, EventQueue};
 use linelab_model::units::{Span, Time};
 
@@ -53,6 +54,17 @@ impl Timers {
     #[inline(always)]
     pub fn deadline(&self) -> Time {
         self.first.time()
+    }
+
+    /// Starts to fetch what the first will need, and gives its slot.
+    #[inline]
+    pub fn prefetch_first(&self) -> usize {
+        let slot = self.first.owner();
+        if let Some(timer) = self.slots.get(slot) {
+            prefetch(timer);
+            self.bounds.prefetch(slot);
+        }
+        slot
     }
 
     /// The slot that is due at the deadline, if any is. It stays due until it is set again.

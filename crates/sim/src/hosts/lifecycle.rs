@@ -1,6 +1,6 @@
 //! How flows start, repeat, stop and end.
 
-use linelab_model::engine::Carrier;
+use linelab_model::engine::Inlet;
 use linelab_model::units::{Span, Time};
 
 use super::{Hosts, Request};
@@ -17,7 +17,7 @@ impl Hosts {
         &mut self,
         now: Time,
         index: usize,
-        network: &mut impl Carrier,
+        network: &mut impl Inlet,
         observer: &mut Observer<DETAILED>,
     ) -> bool {
         let flow = &mut self.flows[index];

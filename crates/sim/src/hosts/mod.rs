@@ -6,7 +6,7 @@ mod lifecycle;
 use linelab_model::application::{ApplicationConfig, Session, Start};
 use linelab_model::cold::seldom;
 use linelab_model::config::{Direction, Scenario, Subscriber};
-use linelab_model::engine::{Carrier, Layout};
+use linelab_model::engine::{Inlet, Layout};
 use linelab_model::packet::{Ecn, Flags, Packet, Protocol};
 use linelab_model::random::Random;
 use linelab_model::tcp::{Receiver, Sender, TcpConfig};
@@ -31,6 +31,10 @@ pub struct Hosts {
     /// The flows whose end the run waits for, and how many of them are left.
     waits_for_all: bool,
     pub unfinished: usize,
+    /// Whether any connection is [boxed](Sender::boxed).
+    pub has_boxed_ends: bool,
+    /// A driver's packet that has just arrived.
+    pub outside: Option<(Direction, Packet)>,
 }
 
 /// A connection to open.
@@ -92,15 +96,18 @@ impl Hosts {
         for (slot, flow) in flows.iter().enumerate() {
             timers.set(slot, flow.start.min(flow.stop));
         }
+        let connecting = flows.iter().filter(|it| !matches!(it.source, Source::Datagrams(_)));
         let waits_for_all = scenario.duration.is_some();
         Self {
             timers,
-            connections: Vec::new(),
+            connections: Vec::with_capacity(connecting.count()),
             first_flow,
             numbering,
             warmup_end: Time::ZERO + scenario.warmup,
             waits_for_all,
             unfinished: flows.iter().filter(|flow| waits_for_all || flow.sized).count(),
+            has_boxed_ends: false,
+            outside: None,
             flows,
         }
     }
@@ -125,6 +132,7 @@ impl Hosts {
     pub fn open(&mut self, now: Time, mut endpoints: Endpoints) {
         endpoints.run_application(now);
         let slot = endpoints.address.slot;
+        self.has_boxed_ends |= endpoints.sender.boxed().is_some();
         *self.connection_mut(slot) = Some(endpoints);
         self.wake(now, slot);
     }
@@ -144,10 +152,11 @@ impl Hosts {
         now: Time,
         direction: Direction,
         packet: &Packet,
-        network: &mut impl Carrier,
+        network: impl Inlet,
         observer: &mut Observer<DETAILED>,
     ) -> bool {
         let Some(index) = (packet.handle as usize).checked_sub(self.flows.len()) else {
+            seldom();
             self.handle_datagram(now, direction, packet, network, observer);
             return false;
         };
@@ -190,7 +199,7 @@ impl Hosts {
         now: Time,
         direction: Direction,
         packet: &Packet,
-        network: &mut impl Carrier,
+        mut network: impl Inlet,
         observer: &mut Observer<DETAILED>,
     ) {
         // A source of datagrams keeps to its packet size.
@@ -203,7 +212,7 @@ impl Hosts {
                 now,
                 direction.reverse(),
                 Packet { flags: Flags::ACK, ..*packet },
-                network,
+                &mut network,
                 observer,
             );
         } else if let Source::Datagrams(datagrams) = &mut flow.source {
@@ -218,7 +227,7 @@ impl Hosts {
     pub fn handle_timer<const DETAILED: bool>(
         &mut self,
         now: Time,
-        network: &mut impl Carrier,
+        network: &mut impl Inlet,
         observer: &mut Observer<DETAILED>,
     ) -> bool {
         let Some(slot) = self.timers.poll() else { return false };
@@ -235,7 +244,7 @@ impl Hosts {
         if endpoints.sender_due <= now {
             let Endpoints { address, sender, sender_due, .. } = endpoints;
             *sender_due =
-                sender.expire(now, address.outlet(now, address.direction, network, observer));
+                sender.expire(now, address.outlet(now, address.direction, &mut *network, observer));
         }
         let Endpoints { address, receiver, .. } = endpoints;
         let send = address.outlet(now, address.direction.reverse(), network, observer);

@@ -23,7 +23,7 @@ pub struct Run {
     pub traces: Option<Traces>,
 }
 
-impl Simulation {
+impl Simulation<'_> {
     /// The results so far.
     pub fn finish(mut self) -> Run {
         let (now, results) = (self.now(), summarise(&mut self));

@@ -82,7 +82,7 @@ impl Network {
         let Outlets { by_direction, yielded_at } = &mut self.outlets;
         let outlet = &mut by_direction[direction as usize];
         let pipe = &mut self.pipes[outlet.pipe];
-        write(&mut pipe.vacant().packet);
+        write(&mut pipe.write().packet);
         pipe.commit();
         outlet.note(arrives, kind, yielded_at);
     }
@@ -97,7 +97,7 @@ impl Network {
         let outlet = &mut self.outlets.by_direction[direction as usize];
         let pipe = &mut self.pipes[outlet.pipe];
         pipe.remove(port.dropped(), dropped);
-        let due = pipe.date(port.undated(), port.crossed().map(|time| time + outlet.lag));
+        let due = pipe.date(port.undated(), port.crossed(), |note| note.moment.time() + outlet.lag);
         pipe.prefetch(4);
         self.pipe_events.update(outlet.pipe, due);
         port.forget_told();

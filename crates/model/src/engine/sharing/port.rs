@@ -189,10 +189,9 @@ impl Port {
         self.dropped.iter().map(|&(place, time)| (self.notes.len() - place, time))
     }
 
-    /// When the packets have crossed, since then too.
-    pub fn crossed(&self) -> impl ExactSizeIterator<Item = Time> {
-        let crossed = &self.notes[self.untold..self.head - usize::from(self.is_sending)];
-        crossed.iter().map(|note| note.moment.time())
+    /// The packets that have crossed, since then too.
+    pub fn crossed(&self) -> &[Note] {
+        &self.notes[self.untold..self.head - usize::from(self.is_sending)]
     }
 
     /// The packets in the network's pipe that have no time yet, once those dropped are out.

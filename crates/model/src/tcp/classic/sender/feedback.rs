@@ -34,9 +34,9 @@ impl Sender {
             return;
         }
         if self.seldom.timeouts == 0 {
-            self.seldom.rtt.add(now - self.seldom.timed_since);
+            self.rtt.add(now - self.timed_since);
         }
-        self.rto = self.seldom.rtt.timeout();
+        self.rto = self.rtt.timeout();
         self.rto_deadline = Time::NEVER;
         self.peer_window = window;
         self.phase = Phase::Open;
@@ -80,8 +80,8 @@ impl Sender {
     #[inline(never)]
     fn on_round_trip(&mut self, now: Time) {
         self.timed_offset = NOT_TIMING;
-        self.seldom.rtt.add(now - self.seldom.timed_since);
-        self.rto = self.seldom.rtt.timeout();
+        self.rtt.add(now - self.timed_since);
+        self.rto = self.rtt.timeout();
     }
 
     /// RFC 6298 §5.2 and §5.3.
@@ -98,16 +98,16 @@ impl Sender {
         self.duplicates = self.duplicates.saturating_add(1);
         if self.duplicates < DUPLICATE_THRESHOLD {
             // RFC 3042 §2 lets only new data out.
-            if self.seldom.limited_transmit && self.next == self.highest {
+            if self.limited_transmit && self.next == self.highest {
                 self.inflation += self.mss;
             }
         } else if self.duplicates == DUPLICATE_THRESHOLD
-            && self.unacked >= self.seldom.trust_duplicates_from
+            && self.unacked >= self.trust_duplicates_from
         {
             self.halve_threshold();
             self.cwnd = self.ssthresh;
             self.inflation = DUPLICATE_THRESHOLD * self.mss;
-            self.seldom.recover = self.highest;
+            self.recover = self.highest;
             self.phase = Phase::Recovery;
             self.urgent = Urgent::Retransmission;
         }
@@ -116,7 +116,7 @@ impl Sender {
     /// RFC 6582 §3.2, step 3. Reno leaves fast recovery on any new ACK.
     #[cold]
     fn on_ack_in_recovery(&mut self, now: Time, bytes: u32) {
-        if self.seldom.new_reno && self.unacked < self.seldom.recover {
+        if self.new_reno && self.unacked < self.recover {
             let window = (self.cwnd + self.inflation).saturating_sub(bytes) + self.mss;
             self.cwnd = window.min(self.ssthresh);
             self.inflation = window - self.cwnd;
@@ -128,7 +128,7 @@ impl Sender {
             }
             return;
         }
-        if self.seldom.new_reno {
+        if self.new_reno {
             self.cwnd = self.ssthresh.min(self.flight().max(self.mss) + self.mss);
         }
         self.reopen();
@@ -167,8 +167,8 @@ impl Sender {
             if self.seldom.timed_out_at.replace(self.unacked) != Some(self.unacked) {
                 self.halve_threshold();
             }
-            if self.seldom.new_reno {
-                self.seldom.trust_duplicates_from = self.highest + 1;
+            if self.new_reno {
+                self.trust_duplicates_from = self.highest + 1;
             }
             self.next = self.unacked;
             self.reopen();

@@ -10,7 +10,7 @@ use crate::units::{ByteClock, Bytes, Rate, Span, Time};
 
 const NOT_TIMING: u64 = u64::MAX;
 
-/// Holds what every segment touches. The rest is in [`Seldom`].
+/// Holds what ACKs and losses touch. The rest is in [`Seldom`].
 #[derive(Clone, Debug)]
 pub struct Sender {
     header: u8,
@@ -39,29 +39,29 @@ pub struct Sender {
     urgent: Urgent,
     stall: Stall,
     paced: bool,
-    seldom: Box<Seldom>,
-}
-
-#[derive(Clone, Debug)]
-struct Seldom {
+    new_reno: bool,
+    limited_transmit: bool,
     rtt: Rtt,
     timed_since: Time,
     /// `highest` when fast recovery began: RFC 6582's `recover`.
     recover: u64,
     /// Duplicate ACKs below this may stem from a time-out's needless retransmissions.
     trust_duplicates_from: u64,
+    retransmits: u64,
+    bytes_retransmitted: u64,
+    seldom: Box<Seldom>,
+}
+
+#[derive(Clone, Debug)]
+struct Seldom {
     /// `unacked` at the last time-out.
     timed_out_at: Option<u64>,
     /// The application will write no more.
     closed: bool,
     initial_window: u32,
-    new_reno: bool,
-    limited_transmit: bool,
     pacer: ByteClock,
     release: Time,
     stalls: Stalls,
-    retransmits: u64,
-    bytes_retransmitted: u64,
     timeouts: u64,
 }
 
@@ -108,21 +108,21 @@ impl Sender {
             urgent: Urgent::Syn,
             stall: Stall::None,
             paced: false,
+            new_reno: config.congestion == Congestion::NewReno,
+            limited_transmit: config.limited_transmit,
+            rtt,
+            timed_since: Time::ZERO,
+            recover: 0,
+            trust_duplicates_from: 0,
+            retransmits: 0,
+            bytes_retransmitted: 0,
             seldom: Box::new(Seldom {
-                rtt,
-                timed_since: Time::ZERO,
-                recover: 0,
-                trust_duplicates_from: 0,
                 timed_out_at: None,
                 closed: false,
                 initial_window: config.initial_window * config.mss(),
-                new_reno: config.congestion == Congestion::NewReno,
-                limited_transmit: config.limited_transmit,
                 pacer: ByteClock::new(Rate(u64::MAX)),
                 release: Time::ZERO,
                 stalls: Stalls::default(),
-                retransmits: 0,
-                bytes_retransmitted: 0,
                 timeouts: 0,
             }),
         }
@@ -143,15 +143,10 @@ impl Sender {
             return;
         }
         // RFC 5681 §4.1. The last segment to be timed left in the last round of sending.
-        if self.unacked == self.end && now - self.seldom.timed_since > self.rto {
+        if self.unacked == self.end && now - self.timed_since > self.rto {
             self.cwnd = self.cwnd.min(self.seldom.initial_window);
         }
         self.end = self.end.saturating_add(bytes.0);
-    }
-
-    #[inline]
-    pub fn boxed(&self) -> &dyn std::fmt::Debug {
-        &*self.seldom
     }
 
     pub fn close(&mut self) {
@@ -185,14 +180,14 @@ impl Sender {
             ssthresh_bytes: (self.ssthresh != u32::MAX).then_some(self.ssthresh.into()),
             flight_bytes: self.flight().into(),
             peer_window_bytes: self.peer_window.into(),
-            segments_sent: self.highest.div_ceil(self.mss.into()) + seldom.retransmits,
-            bytes_sent: self.highest + seldom.bytes_retransmitted,
-            retransmits: seldom.retransmits,
-            bytes_retransmitted: seldom.bytes_retransmitted,
+            segments_sent: self.highest.div_ceil(self.mss.into()) + self.retransmits,
+            bytes_sent: self.highest + self.bytes_retransmitted,
+            retransmits: self.retransmits,
+            bytes_retransmitted: self.bytes_retransmitted,
             timeouts: seldom.timeouts,
             window_limited: seldom.stalls.total(now, self.stall, Stall::PeerWindow),
             send_buffer_limited: seldom.stalls.total(now, self.stall, Stall::SendBuffer),
-            ..seldom.rtt.info()
+            ..self.rtt.info()
         }
     }
 }

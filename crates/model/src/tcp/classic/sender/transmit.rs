@@ -46,7 +46,7 @@ impl Sender {
             self.highest = self.next;
             if self.timed_offset == NOT_TIMING {
                 self.timed_offset = self.next;
-                self.seldom.timed_since = now;
+                self.timed_since = now;
             }
         }
         if self.rto_deadline == Time::NEVER {
@@ -85,7 +85,7 @@ impl Sender {
     fn urgent_segment(&mut self, now: Time) -> Packet {
         match std::mem::replace(&mut self.urgent, Urgent::None) {
             Urgent::Syn => {
-                self.seldom.timed_since = now;
+                self.timed_since = now;
                 self.rto_deadline = now + self.rto;
                 wire::syn(self.header + SYN_OPTION_BYTES, wire::SENDER_WINDOW)
             }
@@ -102,7 +102,7 @@ impl Sender {
     fn on_retransmission(&mut self, payload: u32) {
         // Karn's rule (RFC 6298 §3). A later segment's ACK would wait for the repair, too.
         self.timed_offset = NOT_TIMING;
-        self.seldom.retransmits += 1;
-        self.seldom.bytes_retransmitted += u64::from(payload);
+        self.retransmits += 1;
+        self.bytes_retransmitted += u64::from(payload);
     }
 }

@@ -126,9 +126,8 @@ impl Receiver {
         // A duplicate must be reported by itself (RFC 2883 §4).
         let joins = |run: &Run| run.goes_on_with(start, segment) && !self.stream.holds(start);
         if !same_turn {
-            // The timer has usually ended the last turn.
             if self.is_in_turn() {
-                out_of_line(|| self.end_turn());
+                self.end_turn();
             }
             self.timing.begin_turn(now);
         } else if !self.run.as_ref().is_none_or(joins) {
@@ -188,11 +187,16 @@ impl Receiver {
         }
     }
 
+    #[inline(always)]
+    fn calls_for_ack(&self, pushed: bool) -> bool {
+        self.stream.next() - self.acknowledged > self.unacknowledged_limit
+            || self.heeds_push && pushed
+    }
+
     /// Says whether an ACK is due. While data lies unread the window cannot move, and it waits.
     #[inline(always)]
     fn on_order(&mut self, now: Time, pushed: bool) -> bool {
-        let is_due = self.stream.next() - self.acknowledged > self.unacknowledged_limit
-            || self.heeds_push && pushed;
+        let is_due = self.calls_for_ack(pushed);
         let latest = match self.timing.reader_back().filter(|_| self.heeds_reader) {
             None if is_due => {
                 self.awaits_read = self.heeds_reader
@@ -386,7 +390,18 @@ impl Receiver {
 
     #[inline]
     pub fn deadline(&self) -> Time {
-        let turn_ends = if self.is_in_turn() { self.timing.departure() } else { Time::NEVER };
+        let is_silent = |run: &Run| {
+            let is_routine = run.arrival == Arrival::InOrder && self.quick_acks == 0;
+            is_routine && !self.awaits_read && !self.calls_for_ack(run.pushed)
+        };
+        // A turn that only starts the delayed ACK's timer needs no event: the next segment can end it.
+        let turn_ends = match &self.run {
+            Some(run) if is_silent(run) => {
+                (self.last_arrival + self.ack_delay).max(self.timing.departure())
+            }
+            _ if self.is_in_turn() => self.timing.departure(),
+            _ => Time::NEVER,
+        };
         self.deadline.min(self.timing.deadline()).min(turn_ends)
     }
 
