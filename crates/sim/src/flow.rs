@@ -106,6 +106,16 @@ impl FlowState {
         }
     }
 
+    /// Whether one end's progress can reach the other at once, as when a transfer ends.
+    pub fn has_milestones(&self) -> bool {
+        match (&self.source, &self.application) {
+            (Source::Single { size: None, .. }, ApplicationConfig::Bulk(_)) => {
+                self.stop != Time::NEVER
+            }
+            (source, _) => !matches!(source, Source::Datagrams(_)),
+        }
+    }
+
     #[inline(never)]
     pub fn note_rtt(&mut self, now: Time, sender: &Sender) {
         if let Some(rtt) = sender.info(now).latest_rtt {

@@ -13,6 +13,13 @@ pub trait Inlet {
 
 /// The hosts, as a packet's end.
 pub trait Addressee<W> {
+    /// Whether a packet at one end can wait while later ones reach the other: nothing but packets
+    /// ties the ends.
+    fn may_run_ahead(&self) -> bool;
+
+    /// No timer is due before this.
+    fn deadline(&self) -> Time;
+
     /// Just before a delivery: see [`Network::upcoming_packets`].
     fn expect<'a>(&self, upcoming: impl FnOnce() -> Option<[&'a Packet; 2]>);
 
@@ -27,17 +34,31 @@ pub trait Addressee<W> {
     ) -> bool;
 }
 
+pub struct Polled {
+    /// Of the first event.
+    pub time: Time,
+    pub events: u64,
+    pub must_pause: bool,
+}
+
+impl Polled {
+    #[inline(always)]
+    pub fn one(time: Time, must_pause: bool) -> Self {
+        Self { time, events: 1, must_pause }
+    }
+}
+
 /// A [`Network`], whose methods of these names say what they do, or its [`Duplex`](super::Duplex).
 pub trait Carrier: Inlet {
     fn deadline(&self) -> Time;
 
-    /// Polls if the deadline is no later than `limit`, and gives it and what the hosts say.
+    /// Polls if the deadline is no later than `limit`.
     fn poll_by<W: Watcher>(
         &mut self,
         limit: Time,
         hosts: &mut impl Addressee<W>,
         watcher: &mut W,
-    ) -> Option<(Time, bool)>;
+    ) -> Option<Polled>;
 
     fn yield_to_shared_media(&mut self, now: Time);
 }
@@ -68,16 +89,16 @@ impl Carrier for Network {
         limit: Time,
         hosts: &mut impl Addressee<W>,
         watcher: &mut W,
-    ) -> Option<(Time, bool)> {
+    ) -> Option<Polled> {
         let (now, mut packet) = (self.deadline(), Packet::default());
         if now > limit {
             return None;
         }
         let Some(direction) = self.poll(&mut packet, watcher) else {
-            return Some((now, false));
+            return Some(Polled::one(now, false));
         };
         hosts.expect(|| self.upcoming_packets());
-        Some((now, hosts.receive(now, direction, &packet, self, watcher)))
+        Some(Polled::one(now, hosts.receive(now, direction, &packet, self, watcher)))
     }
 
     #[inline(always)]

@@ -6,11 +6,14 @@ use super::leg::{self, Stop};
 use super::pending_drops::{Loss, PendingDrops};
 use super::pipe::Pipe;
 use super::sharing::Outlet;
-use super::{Addressee, Carrier, Inlet, LinkIndex, Network, Watcher};
+use super::{Addressee, Carrier, Inlet, LinkIndex, Network, Polled, Watcher};
 use crate::cold::seldom;
 use crate::config::Direction;
 use crate::packet::{Packet, Route};
 use crate::units::{Span, Time};
+
+/// The packets that one direction may deliver in a row. The processor then guesses what comes next.
+const LONGEST_RUN: u64 = 64;
 
 /// It tells a watcher only of drops.
 pub struct Duplex<'a> {
@@ -118,7 +121,7 @@ impl Duplex<'_> {
         limit: Time,
         hosts: &mut impl Addressee<W>,
         watcher: &mut W,
-    ) -> Option<(Time, bool)> {
+    ) -> Option<Polled> {
         let [down, up] = &mut self.lanes;
         let (lane, back) = if direction == Direction::Down { (down, up) } else { (up, down) };
         let (now, drop_due) = (lane.due, self.common.drops.deadline());
@@ -126,15 +129,23 @@ impl Duplex<'_> {
             seldom();
             return (drop_due <= limit)
                 .then(|| self.drop_pending(watcher))
-                .map(|()| (drop_due, false));
+                .map(|()| Polled::one(drop_due, false));
         } else if now > limit {
             return None;
         }
-        hosts.expect(|| lane.pipe.upcoming());
-        let packet;
-        (packet, lane.due) = lane.pipe.pop();
-        let replies = Entrance(back, &mut self.common);
-        Some((now, hosts.receive(now, direction, packet, replies, watcher)))
+        // What the other end sends meanwhile would come behind these packets anyway.
+        let (most, mut events) = (if hosts.may_run_ahead() { LONGEST_RUN } else { 1 }, 0);
+        loop {
+            hosts.expect(|| lane.pipe.upcoming());
+            let (due, packet);
+            (due, (packet, lane.due)) = (lane.due, lane.pipe.pop());
+            let replies = Entrance(back, &mut self.common);
+            let must_pause = hosts.receive(due, direction, packet, replies, watcher);
+            events += 1;
+            if must_pause || events == most || lane.due > limit || lane.due > hosts.deadline() {
+                return Some(Polled { time: now, events, must_pause });
+            }
+        }
     }
 
     #[cold]
@@ -160,7 +171,7 @@ impl Carrier for Duplex<'_> {
         limit: Time,
         hosts: &mut impl Addressee<W>,
         watcher: &mut W,
-    ) -> Option<(Time, bool)> {
+    ) -> Option<Polled> {
         let [down, up] = [self.lanes[0].due, self.lanes[1].due];
         if down < up || down == up && self.first == Direction::Down {
             self.poll_lane(Direction::Down, limit, hosts, watcher)

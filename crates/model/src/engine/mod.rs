@@ -32,7 +32,7 @@ mod watch;
 
 pub use crate::buffer::DropCause;
 pub use crate::topology::LinkId;
-pub use carrier::{Addressee, Carrier, Inlet};
+pub use carrier::{Addressee, Carrier, Inlet, Polled};
 pub use duplex::Duplex;
 pub use fifo::Fifo;
 pub use layout::{FlowRoutes, Layout, Link, Owner};

@@ -1,7 +1,7 @@
 //! The event loop, over a network and its hosts: the whole of a scenario, or one subscriber's part.
 
 use linelab_model::config::Direction;
-use linelab_model::engine::{Addressee, Carrier, CoreLink, Inlet, Network, Receipt};
+use linelab_model::engine::{Addressee, Carrier, CoreLink, Inlet, Network, Polled, Receipt};
 use linelab_model::packet::Packet;
 use linelab_model::units::Time;
 
@@ -87,6 +87,16 @@ impl Partition {
 
 impl<const DETAILED: bool> Addressee<Observer<'_, DETAILED>> for Hosts {
     #[inline(always)]
+    fn may_run_ahead(&self) -> bool {
+        self.has_no_milestones
+    }
+
+    #[inline(always)]
+    fn deadline(&self) -> Time {
+        self.timers.deadline()
+    }
+
+    #[inline(always)]
     fn expect<'a>(&self, upcoming: impl FnOnce() -> Option<[&'a Packet; 2]>) {
         prefetch::upcoming_connections(self, upcoming);
     }
@@ -126,18 +136,18 @@ fn run<const DETAILED: bool>(
             break if is_over { Pause::Reached } else { Pause::Spent };
         }
         let polled = network.poll_by(timer_due.min(until), hosts, observer);
-        let (now, must_pause) = if let Some(polled) = polled {
+        let Polled { time, events, must_pause } = if let Some(polled) = polled {
             polled
         } else if timer_due <= until {
             network.yield_to_shared_media(timer_due);
             let finished = hosts.handle_timer(timer_due, network, observer);
             prefetch::next_timer(hosts);
-            (timer_due, finished)
+            Polled::one(timer_due, finished)
         } else {
             break Pause::Reached;
         };
-        debug_assert!(now >= *clock, "time runs forwards");
-        (*clock, left) = (now, left - 1);
+        debug_assert!(time >= *clock, "time runs forwards");
+        (*clock, left) = (time, left.saturating_sub(events));
         if must_pause {
             let outside = hosts.outside.take();
             break outside

@@ -57,7 +57,10 @@ pub fn next_timer(hosts: &Hosts) {
 /// For a turn that will use most of them. Each pass tells where the next one's state lies.
 #[inline(never)]
 pub fn all_connections(hosts: &Hosts) {
-    hosts.connections.iter().for_each(prefetch);
+    for ends in &hosts.connections {
+        prefetch_part(ends, 0, 1);
+        prefetch_part(ends, offset_of!(Endpoints, transfer), 128);
+    }
     for ends in hosts.connections.iter().flatten() {
         ends.sender.boxed().into_iter().for_each(prefetch);
         ends.receiver.boxed().into_iter().for_each(prefetch);
@@ -67,7 +70,7 @@ pub fn all_connections(hosts: &Hosts) {
         for record in [oldest, newest].into_iter().flatten() {
             [0, 4, 8].into_iter().for_each(|places| prefetch_beyond(record, places));
         }
-        controller.into_iter().for_each(prefetch);
+        controller.into_iter().for_each(|it| prefetch_part(it, 0, 192));
     }
 }
 

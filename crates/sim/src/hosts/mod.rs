@@ -33,6 +33,8 @@ pub struct Hosts {
     pub unfinished: usize,
     /// Whether any connection is [boxed](Sender::boxed).
     pub has_boxed_ends: bool,
+    /// Whether no packet will ever lead to one.
+    pub has_no_milestones: bool,
     /// A driver's packet that has just arrived.
     pub outside: Option<(Direction, Packet)>,
 }
@@ -107,6 +109,7 @@ impl Hosts {
             waits_for_all,
             unfinished: flows.iter().filter(|flow| waits_for_all || flow.sized).count(),
             has_boxed_ends: false,
+            has_no_milestones: !flows.iter().any(FlowState::has_milestones),
             outside: None,
             flows,
         }

@@ -10,6 +10,8 @@ pub struct Burst {
     grant: u32,
     /// Bytes that have gone, as frames or as idle filling.
     spent: u32,
+    /// When the last of those has.
+    opening: Time,
 }
 
 /// A frame under way.
@@ -31,7 +33,7 @@ pub struct Packer {
 
 impl Burst {
     pub fn new(start: Time, grant: u32) -> Self {
-        Self { start, grant, spent: 0 }
+        Self { start, grant, spent: 0, opening: start }
     }
 }
 
@@ -59,15 +61,13 @@ impl Packer {
     /// The first time from `now` on at which a fragment can start in `burst`, if there is one.
     #[inline]
     pub fn opening(&self, burst: &mut Burst, now: Time) -> Option<Time> {
-        let mut opening = self.time_of(burst, burst.spent);
-        if now > opening {
+        if now > burst.opening {
             if now >= self.end_of(burst) {
                 return None;
             }
-            burst.spent = burst.grant.min(self.rate.bytes_in(now - burst.start) as u32 + 1);
-            opening = self.time_of(burst, burst.spent);
+            self.spend(burst, burst.grant.min(self.rate.bytes_in(now - burst.start) as u32 + 1));
         }
-        self.has_room(burst).then_some(opening)
+        self.has_room(burst).then_some(burst.opening)
     }
 
     /// Puts as much of `frame` into `burst` as fits. Gives the time of its last byte if all does.
@@ -75,17 +75,22 @@ impl Packer {
     pub fn pack(&self, burst: &mut Burst, frame: &mut Frame) -> Option<Time> {
         let room = burst.grant - burst.spent;
         if frame.bytes_left <= room {
-            burst.spent += frame.bytes_left;
+            self.spend(burst, burst.spent + frame.bytes_left);
             let useless_rest = if self.has_room(burst) { 0 } else { room - frame.bytes_left };
             frame.used_bytes += frame.bytes_left + useless_rest;
-            return Some(self.time_of(burst, burst.spent));
+            return Some(burst.opening);
         }
         if self.has_room(burst) {
             frame.bytes_left = (frame.bytes_left - room + self.header).max(self.least_fragment);
         }
         frame.used_bytes += room;
-        burst.spent = burst.grant;
+        self.spend(burst, burst.grant);
         None
+    }
+
+    #[inline]
+    fn spend(&self, burst: &mut Burst, spent: u32) {
+        (burst.spent, burst.opening) = (spent, self.time_of(burst, spent));
     }
 
     #[inline]

@@ -29,8 +29,10 @@ impl Turns {
         let (mut word, bit) = (port / 64, 1 << (port % 64));
         self.times[port] = time;
         if time != Time::NEVER {
-            self.pending[word] |= bit;
-            self.first = self.first.min(port);
+            if port != self.first {
+                self.pending[word] |= bit;
+                self.first = self.first.min(port);
+            }
             return;
         }
         self.pending[word] &= !bit;
