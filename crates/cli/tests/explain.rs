@@ -344,3 +344,25 @@ fn rivals_that_leave_early_are_still_the_cause_of_a_low_mean() {
     let flow = first(&changed(&text, ""));
     assert_eq!(flow.causes[0].cause.name(), "competing_flows");
 }
+
+#[test]
+fn a_class_that_may_not_borrow_is_a_shaper_and_no_rival() {
+    let class = "down.classes=[{match={flow=download},rate=20Mb/s,borrow=false}]";
+    let flow = first(&line(&format!("down.queue=cbq; {class}")));
+    assert_eq!((flow.cause, flow.causes[0].cause.name()), (Some(Cause::Shaper), "shaper"));
+    assert_eq!(flow.bounds[0].cause, Cause::Shaper);
+    assert_near(flow.ceiling_bps, 20e6 * 1448.0 / 1500.0, 0.01, class);
+}
+
+#[test]
+fn acks_that_come_in_bunches_overflow_a_buffer_of_a_few_packets() {
+    let small = "duration=8s; warmup=3s; down.rate=80Mb/s; up.rate=12Mb/s; down.buffer=7 packets";
+    let upload = "flow.upload={direction=up}; up.buffer=8 packets";
+    for bunching in ["access.type=docsis", "access={type=xgpon,allocation_period=2ms}", upload] {
+        let scenario = line(&format!("{small}; {bunching}"));
+        let (flow, run) = (first(&scenario), linelab_sim::run(&scenario).unwrap());
+        assert_eq!(flow.cause, Some(Cause::Burst), "{bunching}");
+        let ratio = flow.expected_bps.unwrap() / run.flows[0].goodput_bps.unwrap();
+        assert!((0.4..2.5).contains(&ratio), "{ratio}: {bunching}");
+    }
+}

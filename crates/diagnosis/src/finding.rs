@@ -179,6 +179,12 @@ pub enum Sign {
 }
 
 impl Place {
+    /// A class that is held to a rate though its link has room. That is a shaper.
+    pub fn of_class(element: &Element, rate_bps: f64) -> Self {
+        let (role, owner) = (Some(Role::Shaper), element.queue_owner);
+        Self { role, rate_bps: Some(rate_bps), owner, ..Self::of(element) }
+    }
+
     pub fn of(element: &Element) -> Self {
         Self {
             name: Some(element.name.clone()),

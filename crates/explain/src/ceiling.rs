@@ -82,9 +82,9 @@ fn bounds(outlook: &Outlook) -> Vec<Bound> {
         };
         let goodput_bps = outlook.steady(&beside.and(obstacle.limits));
         let costs = goodput_bps < (1.0 - NEGLIGIBLE) * outlook.steady(&beside);
-        let sign = causes::suspect_of(outlook, obstacle).sign;
-        let role = layout.hops[obstacle.hop].role;
-        let cause = Cause::of(&sign, Some(role))?;
+        let suspect = causes::suspect_of(outlook, obstacle);
+        let role = if suspect.is_class() { Role::Shaper } else { layout.hops[obstacle.hop].role };
+        let cause = Cause::of(&suspect.sign, Some(role))?;
         let medium = match role {
             Role::SharedMedium(name) if cause == Cause::Pon => Some(name),
             _ => None,

@@ -59,14 +59,9 @@ impl Observed<'_> {
         for (step, &(index, element)) in elements.iter().enumerate() {
             let (capacity, rate_bps) = (transfer.mean_capacity_bps(element), element.rate.as_bps());
             if let Some((_, rate)) = capping_class(element, &transfer.flow.group, packet) {
-                let (role, class_bps) = (Some(Role::Shaper), rate.as_bps());
+                let class_bps = rate.as_bps();
                 hops.push(Hop {
-                    place: Some(Place {
-                        role,
-                        rate_bps: Some(class_bps),
-                        owner: element.queue_owner,
-                        ..Place::of(element)
-                    }),
+                    place: Some(Place::of_class(element, class_bps)),
                     capacity_bps: Some(capacity * class_bps / rate_bps),
                     ..Hop::default()
                 });

@@ -1,5 +1,6 @@
 //! An obstacle in the words of the diagnosis, with its figures.
 
+use linelab_diagnosis::thresholds::ENOUGH;
 use linelab_diagnosis::{Confidence, Sign};
 use linelab_model::config::{Blockage, Direction};
 use linelab_model::tcp::TcpConfig;
@@ -20,11 +21,19 @@ pub fn of(outlook: &Outlook, obstacle: &Obstacle) -> Suspect {
     let place = group.data.iter().position(|at| at.hop == obstacle.hop).unwrap_or_default();
     let framed = group.data[place].framed_bytes;
     let buffer_bytes = hop.buffer_packets(framed) * framed;
+    let cap = || hop.classes.allotment(group.data[place].class).cap;
+    let is_capped =
+        |share: f64| 8.0 * group.data[place].cost_bytes * held.copies * share >= ENOUGH * cap();
     let (mut spot, loss) = (Spot::Element(hop.queue_element), None);
     let sign = match obstacle.kind {
         Kind::Rate => {
             spot = Spot::Element(hop.element);
             let goodput_bps = held.copies * limits.share() * group.useful_bits();
+            Sign::Full { goodput_bps, line_bps: Some(line_bps) }
+        }
+        Kind::Rivals { share } if is_capped(share) => {
+            spot = Spot::Class(hop.element, cap() as u64);
+            let goodput_bps = held.copies * share * group.useful_bits();
             Sign::Full { goodput_bps, line_bps: Some(line_bps) }
         }
         Kind::Rivals { .. } => {

@@ -12,6 +12,8 @@ use crate::path::Group;
 pub enum Spot {
     /// By its index in the topology, at the group's first subscriber.
     Element(usize),
+    /// A class of that element that may not borrow, and its rate in b/s.
+    Class(usize, u64),
     Sender,
     Receiver,
 }
@@ -39,18 +41,24 @@ impl Suspect {
         Self { sign, spot, confidence, next: None }
     }
 
+    pub fn is_class(&self) -> bool {
+        matches!(self.spot, Spot::Class(..))
+    }
+
     /// At the subscriber with the index `home`.
     pub fn finding(&self, topology: &Topology, group: &Group, home: usize) -> Finding {
         let way = group.flow.direction;
+        let element = |index: usize| {
+            let own = topology.own(group.home);
+            let offset =
+                if own.contains(&index) { topology.own(home).start - own.start } else { 0 };
+            &topology.elements[index + offset]
+        };
         let place = match self.spot {
             Spot::Sender => Place::host(topology.sender(home, way), way),
             Spot::Receiver => Place::host(topology.sender(home, way.reverse()), way),
-            Spot::Element(index) => {
-                let own = topology.own(group.home);
-                let offset =
-                    if own.contains(&index) { topology.own(home).start - own.start } else { 0 };
-                Place::of(&topology.elements[index + offset])
-            }
+            Spot::Element(index) => Place::of(element(index)),
+            Spot::Class(index, bps) => Place::of_class(element(index), bps as f64),
         };
         Finding::new(self.sign.clone(), Some(&place), self.confidence)
     }

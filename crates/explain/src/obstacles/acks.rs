@@ -4,12 +4,14 @@ use linelab_model::tcp::Congestion;
 
 use super::obstacle::{Kind, Obstacle};
 use super::situation::Situation;
-use crate::path::Passage;
+use crate::path::{Classes, Passage};
 use crate::share::Grant;
 use crate::tcp::{Connection, Limits, bbr, control};
 
 /// CoDel's gap between drops is this over the root of their count (RFC 8289 §3.3).
-const CODEL_INTERVAL: f64 = 0.1;
+pub const CODEL_INTERVAL: f64 = 0.1;
+/// The data packets that come between two ACKs: what one ACK of two segments releases as a window grows.
+const DATA_AHEAD: f64 = 3.0;
 
 pub fn obstacles(situation: &Situation, connection: &Connection) -> Vec<Obstacle> {
     let mut found = Vec::new();
@@ -27,6 +29,20 @@ pub fn obstacles(situation: &Situation, connection: &Connection) -> Vec<Obstacle
         }
     }
     found
+}
+
+/// The time for which ACKs gather before they go on together: in a turn of each host, and for a grant
+/// or behind a burst of data.
+pub fn gap(situation: &Situation, connection: &Connection) -> f64 {
+    let at_hop = |(at, grant): (&Passage, &Grant)| {
+        let hop = &situation.layout.hops[at.hop];
+        let longest_wait =
+            if matches!(hop.classes, Classes::One) { grant.full } else { grant.wait };
+        let burst = DATA_AHEAD * 8.0 * hop.framed_bytes(connection.tcp.mtu.into()) / hop.capacity;
+        let behind_data = if grant.is_behind_data { burst.min(longest_wait) } else { 0.0 };
+        behind_data.max(hop.medium.burst_spacing().as_secs())
+    };
+    2.0 * connection.tcp.ack_turn().as_secs() + situation.acks().map(at_hop).fold(0.0, f64::max)
 }
 
 /// A window with more ACKs than their queue can hold loses some, and the rest cover more each.

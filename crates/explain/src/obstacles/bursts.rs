@@ -6,6 +6,7 @@
 use linelab_model::tcp::Profile;
 use linelab_model::units::Span;
 
+use super::acks;
 use super::obstacle::{Kind, Obstacle};
 use super::situation::Situation;
 use crate::path::{Hop, Passage};
@@ -29,6 +30,8 @@ struct Arrival<'a> {
     train: f64,
     /// What is in flight when the writer wakes.
     waking_level: f64,
+    /// The segments that one bunch of ACKs releases.
+    bunch: f64,
 }
 
 /// `others` are the flow's other limits.
@@ -38,11 +41,13 @@ pub fn obstacles(situation: &Situation, connection: &Connection, others: &Limits
     let by_acks = by_acks.map(|(at, _)| situation.capacity(at) * connection.stride);
     let train = by_acks.fold(situation.train(&group.data), f64::min).max(others.rate);
     let waking_level = group.buffers(connection.tcp).waking_level();
+    let bunch = connection.stride + train * acks::gap(situation, connection);
     let mut found = Vec::new();
     for (place, (at, grant)) in situation.data().enumerate() {
         let (hop, feed) = (&layout.hops[at.hop], situation.train(&group.data[..place]));
         let (rtt, drain) = (connection.rtt + others.wait, situation.capacity(at));
-        let arrival = Arrival { connection, hop, at, grant, rtt, drain, feed, train, waking_level };
+        let arrival =
+            Arrival { connection, hop, at, grant, rtt, drain, feed, train, waking_level, bunch };
         if let Some(policer) = hop.policer {
             let limits = arrival.in_bucket(policer.burst.0 as f64 / at.framed_bytes);
             found.push(Obstacle::at(at.hop, Kind::Bucket, limits));
@@ -71,7 +76,12 @@ impl Arrival<'_> {
 
     fn in_queue(&self) -> Limits {
         let Grant { share, depth, full, flows, .. } = *self.grant;
+        // CoDel lets a queue stand for an interval before it drops, and the window goes on growing.
+        let is_patient = self.hop.target.is_some() && !self.hop.queue.is_proportional();
+        let rounds = if is_patient { acks::CODEL_INTERVAL / self.rtt } else { 0.0 };
+        let growth = rounds * control::increase(self.connection.tcp, self.connection.stride);
         let (queue, buffer) = (depth * share, full * share);
+        let queue = (queue + growth).min(buffer).max(queue);
         Limits { queue, buffer, queue_rate: share, flows, ..Limits::NONE }
     }
 
@@ -111,7 +121,7 @@ impl Arrival<'_> {
             return self.paced(room / waiting, Limits::NONE);
         }
         // A window that fits the buffer is safe however it arrives.
-        let top = self.burst_top(room).max(buffer);
+        let top = self.burst_top(room).min(self.bunch_top(room)).max(buffer);
         let first_burst = control::burst(tcp, 2.0 * buffer / self.rtt).max(stride) * waiting;
         let overrun = ((room - first_burst).max(0.0) / self.excess(self.doubled())).max(buffer);
         // One ACK covers a pause of the reader, and releases all that arrived in it. A pause meets
@@ -140,6 +150,12 @@ impl Arrival<'_> {
             _ if control::burst(tcp, self.grant.share.min(self.train)) <= fits => f64::INFINITY,
             _ => (control::rate_with_bursts_of(tcp, fits) * self.rtt).max(fits).max(1.0),
         }
+    }
+
+    /// The window that overflows it with what each bunch has beyond this `room`.
+    fn bunch_top(&self, room: f64) -> f64 {
+        let fits = room / self.excess(f64::INFINITY);
+        fits / (1.0 - fits / self.bunch).max(0.0)
     }
 
     /// A paced sender's bursts grow with its rate until they lose more than it bears.

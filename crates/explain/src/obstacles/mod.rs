@@ -8,8 +8,7 @@ mod situation;
 pub use obstacle::{Kind, Obstacle, together};
 pub use situation::Situation;
 
-use crate::tcp::ends;
-use crate::tcp::{Bucket, Limits};
+use crate::tcp::{Bucket, Limits, control, ends};
 
 pub fn all(situation: &Situation) -> Vec<Obstacle> {
     let Situation { layout, group, connection, .. } = *situation;
@@ -38,6 +37,12 @@ pub fn all(situation: &Situation) -> Vec<Obstacle> {
         found.push(Obstacle::at(line, Kind::Loss, Limits { loss: group.loss(), ..Limits::NONE }));
     }
     found.extend(acks::obstacles(situation, &connection));
-    found.extend(bursts::obstacles(situation, &connection, &together(&found)));
+    let bursts = bursts::obstacles(situation, &connection, &together(&found));
+    // A window that its bursts keep small did not lack the time to grow.
+    if situation.grown >= control::beta(tcp) * together(&bursts).top {
+        let waits = found.iter_mut().filter(|it| it.kind == Kind::AcksWait);
+        waits.for_each(|it| it.limits.window = f64::INFINITY);
+    }
+    found.extend(bursts);
     found
 }

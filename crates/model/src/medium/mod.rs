@@ -202,6 +202,11 @@ pub trait Medium: Debug + Send + Sync {
         Span::ZERO
     }
 
+    /// The time between the bursts of a light stream, such as ACKs.
+    fn burst_spacing(&self) -> Span {
+        self.grants().map_or(Span::ZERO, |it| it.period)
+    }
+
     /// The device that holds the queue, if that is the ISP's though it stands in the home.
     fn terminal(&self) -> Option<&'static str> {
         None

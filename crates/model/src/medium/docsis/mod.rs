@@ -133,6 +133,11 @@ impl Medium for Upstream {
         REQUEST_LOOP + self.map_interval * 3 / 2
     }
 
+    /// A modem asks again with each burst.
+    fn burst_spacing(&self) -> Span {
+        if self.proactive_rate == Rate(0) { self.request_time() } else { self.map_interval }
+    }
+
     fn access_delay(&self) -> Span {
         let asks = self.proactive_rate == Rate(0);
         self.map_interval / 2 + if asks { self.request_time() } else { Span::ZERO }
