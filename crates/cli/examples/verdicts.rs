@@ -41,7 +41,7 @@ fn each<T: Send>(lines: &[Sold], work: impl Fn(&Sold) -> Option<T> + Sync) -> Ve
     lines.par_iter().filter_map(|line| Some((line, work(line)?))).collect()
 }
 
-/// A test that ends in an error gives no verdict, and is listed.
+/// A test that ends in an error is listed.
 fn test(line: &Sold, settings: Settings) -> Option<Measurement> {
     line.measure(&settings).inspect_err(|cause| println!("Seed {}: {cause}", line.seed)).ok()
 }
@@ -59,8 +59,12 @@ fn main() {
         match score {
             Score::Verdicts => {
                 let mut score = Verdicts::default();
-                let results = each(&lines, |line| test(line, line.settings()));
-                results.iter().for_each(|(line, result)| score.add(line, result));
+                for (line, result) in each(&lines, |line| Some(test(line, line.settings()))) {
+                    match result {
+                        Some(result) => score.add(line, &result),
+                        None => score.add_failure(line),
+                    }
+                }
                 println!("{score}\n");
             }
             Score::Overhead => {

@@ -129,6 +129,15 @@ impl Verdicts {
             self.in_time.add(sold.seed, result.duration_s <= 60.0);
         }
         let is_conclusive = result.verdict != Some(Verdict::Inconclusive);
+        self.count(sold, is_conclusive, sold.accepts_cause(result));
+    }
+
+    /// A test that ended in an error has neither a verdict nor a cause.
+    pub fn add_failure(&mut self, sold: &Sold) {
+        self.count(sold, false, false);
+    }
+
+    fn count(&mut self, sold: &Sold, is_conclusive: bool, is_right: bool) {
         if sold.is_steady() {
             self.conclusive.add(sold.seed, is_conclusive);
             if sold.truth(sold.way).causes != [Cause::Wifi] {
@@ -138,7 +147,6 @@ impl Verdicts {
                 self.conclusive_in_sight.add(sold.seed, is_conclusive);
             }
         }
-        let is_right = sold.accepts_cause(result);
         self.first_cause.add(sold.seed, is_right);
         let [conclusive, first_cause] = self.kinds.entry(sold.kind).or_default();
         conclusive.add(is_conclusive);

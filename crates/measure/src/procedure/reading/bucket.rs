@@ -64,7 +64,9 @@ impl Level<'_> {
         if !is_large && self.overflows_under_grants() {
             return None;
         }
-        let is_policer = drops && (is_large || self.is_small_policer(push));
+        // What the test's messages can pass is a queue, however short it is kept.
+        let is_policer =
+            drops && !self.keeps_flows_apart() && (is_large || self.is_small_policer(push));
         let bytes = match (is_large, is_policer) {
             (true, _) => spent_bytes.max(lead_bytes),
             (false, true) => push.burst_bytes,
@@ -84,7 +86,6 @@ impl Level<'_> {
         let granted_s = self.idle_grant_s().map_or(0.0, |it| longest_cycle_s(it).min(6.0 * it));
         if (3.0 * self.load.queue_s + granted_s) * self.bps / 8.0 >= push.burst_bytes
             || push.burst_bytes < least_packets * f64::from(self.load.udp.packet_bytes)
-            || self.keeps_flows_apart()
         {
             return false;
         }
