@@ -121,6 +121,18 @@ fn a_grant_profile_comes_before_the_queue_that_it_fills() {
 }
 
 #[test]
+fn a_queue_that_a_full_pon_drains_slowly_is_lifted_to_a_short_wait() {
+    let home = "count = 8\ndown.rate = '100 Mb/s'\nup = { rate = '30 Mb/s', buffer = '100 ms' }\n\
+                flow = [{ name = 'upload', direction = 'up' }]";
+    let head =
+        "duration = '20 s'\nwarmup = '8 s'\naccess = { type = 'gpon', line_rate_up = '40 Mb/s' }";
+    let (tested, _) = lifted(&line(head, "20 ms", home), "upload");
+    let queue = tested.iter().find(|it| it.named().cause == Cause::QueueDelay).unwrap();
+    // At an eighth of the PON, 20 ms of the line's own rate would take 120 ms or more.
+    assert!(queue.lifted.unwrap().rtt_s.unwrap() < 0.06, "{queue:?}");
+}
+
+#[test]
 fn a_send_buffer_and_a_line_buffer_are_both_named() {
     let far = "down = { rate = '600 Mb/s', buffer = '600 kB' }\nup.rate = '60 Mb/s'\nflow = [{}]";
     let fast = "down = { rate = '2 Gb/s', buffer = '400 kB' }\nup.rate = '2 Gb/s'\nflow = [{}]";

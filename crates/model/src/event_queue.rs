@@ -208,7 +208,7 @@ mod tests {
         let mut events = EventQueue::new(3);
         let mut deadlines = Vec::new();
         for round in 0..5000 {
-            if round % 100 == 0 {
+            if round % 100 == 0 || round > 4700 {
                 deadlines.push(Time::NEVER);
                 events.grow(deadlines.len());
             }

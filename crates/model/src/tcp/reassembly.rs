@@ -86,3 +86,35 @@ impl Reassembly {
         Arrival::Early(start..end)
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::random::Random;
+
+    #[test]
+    fn it_knows_what_a_flag_for_each_byte_would() {
+        let mut random = Random::new(1, "segments");
+        for _ in 0..200 {
+            let (mut stream, mut has) = (Reassembly::default(), [false; 64]);
+            for _ in 0..40 {
+                let [start, bytes] = [56, 4].map(|end| random.fraction().of(end) as usize);
+                let (segment, before) = (start..=start + bytes, stream.next() as usize);
+                let is_new = has[segment.clone()].contains(&false);
+                let had_holes = has[before..].contains(&true);
+                has[segment].fill(true);
+                let hole_from = |from| from + has[from..].iter().take_while(|&&it| it).count();
+                let first = start - has[..start].iter().rev().take_while(|&&it| it).count();
+                let expected = match is_new {
+                    false => Arrival::Duplicate,
+                    true if start > before => Arrival::Early(first as u64..hole_from(start) as u64),
+                    true if start == before && !had_holes => Arrival::InOrder,
+                    true => Arrival::Repair,
+                };
+                assert_eq!(stream.insert(start as u64, bytes as u32 + 1), expected);
+                assert_eq!(stream.next(), hole_from(0) as u64);
+                assert!((0..64).all(|byte| stream.holds(byte as u64) == has[byte]));
+            }
+        }
+    }
+}

@@ -52,6 +52,20 @@ fn acks_keep_their_order_and_take_the_stated_mean_time() {
 
 /// Captures at 120 Mb/s show an ACK for 12 to 18 segments every four or five seconds.
 #[test]
+fn a_lone_segment_is_acknowledged_after_the_delay_or_else_its_turn() {
+    let spacing = Span::millis(50);
+    for ack_delay in [Span::ZERO, Span::micros(20), Span::millis(40)] {
+        let acks = acks(&TcpConfig { ack_delay, ..fixed_window() }, spacing, 60);
+        assert_eq!(acks.len(), 59);
+        // The first sixteen are quick ACKs. The hosts take less than a millisecond, twice.
+        for (time, _) in &acks[16..] {
+            let wait = Span(time.0 % spacing.0);
+            assert!(ack_delay <= wait && wait < ack_delay + Span::millis(1), "{wait:?}");
+        }
+    }
+}
+
+#[test]
 fn a_reader_s_pause_now_and_then_stretches_an_ack() {
     let stretched = |config: &TcpConfig| {
         let acks = acks(config, Span::micros(100), 1_000_000);

@@ -166,7 +166,8 @@ fn a_burst_that_has_drained_within_its_turn_still_takes_room() {
         up.rate = '1 Gb/s'
         flow = [{ type = 'udp', rate = '6 Gb/s', packet_size = '1500 B', stop = '5 ms' }, { type = 'ping' }]
     ";
-    let mut simulation = Simulation::apart(&scenario(burst), Span(u64::MAX), false);
+    let scenario = scenario(burst);
+    let mut simulation = Simulation::apart(&scenario, Span(u64::MAX), false);
     simulation.step::<false>(Time::ZERO + Span::millis(40), &mut { u64::MAX }, &mut ());
     // Each burst of 2500 packets was all in flight at once, and rings double.
     assert!((5 * 1250..=5 * 2600).contains(&simulation.room_taken()));
@@ -234,5 +235,41 @@ fn a_duplex_gives_the_results_of_its_network() {
         assert!(simulation.partitions[0].network.as_duplex(|_| ()).is_some());
         let traced = crate::run_with(&scenario, Options { traces: true, ..Options::default() });
         assert!(results(simulation, 7) == traced.unwrap().results);
+    }
+}
+
+#[test]
+fn a_direction_that_runs_ahead_changes_no_result() {
+    for case in 0..100 {
+        let mut random = Random::new(case, "endless");
+        let mut pick =
+            |choices: &[&'static str]| choices[(random.uniform() * choices.len() as f64) as usize];
+        let [down, up] = [(); 2].map(|()| {
+            let (rate, loss) = (pick(&["2", "10", "30"]), pick(&["0", "0", "2"]));
+            format!("{{ rate = '{rate} Mb/s', buffer = '20 packets', loss = '{loss} %' }}")
+        });
+        let text = format!(
+            "seed = {case}\nduration = '1.5 s'\nwarmup = '0.5 s'\ncore.rtt = '{} ms'
+            tcp = {{ {} }}\n[[subscriber]]\ndown = {down}\nup = {up}\nflow = [{{ count = 3 }}, {}]",
+            pick(&["0", "2", "60"]),
+            pick(&[
+                "profile = 'classic'",
+                "profile = 'classic', ack_delay = '1 ms', min_rto = '10 ms'",
+                "pacing = true",
+                "ack_every = 4",
+            ]),
+            pick(&[
+                "{ direction = 'up', start = '0.3 s' }",
+                "{ type = 'ping' }",
+                "{ transport = 'quic' }",
+                "{ type = 'udp', rate = '3 Mb/s', stop = '1 s' }",
+                "{ type = 'udp', rate = '3 Mb/s', direction = 'up', size = '200 kB' }",
+            ]),
+        );
+        let scenario = scenario(&text);
+        let simulation = Simulation::whole(&scenario, true, false);
+        assert!(simulation.partitions[0].hosts.has_no_milestones);
+        let traced = crate::run_with(&scenario, Options { traces: true, ..Options::default() });
+        assert!(results(simulation, 100) == traced.unwrap().results, "{text}");
     }
 }
