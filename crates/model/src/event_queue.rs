@@ -5,9 +5,6 @@ use std::hint::select_unpredictable;
 use crate::engine::prefetch::prefetch;
 use crate::units::Time;
 
-/// In a tree of more places, the processor guesses too many matches wrong.
-const TALL: usize = 512;
-
 #[derive(Clone, Copy, Debug)]
 struct Entry {
     time: Time,
@@ -166,8 +163,7 @@ impl EventQueue {
 }
 
 /// Replays the matches from `place` up, and gives the winner of the last. It decides as
-/// [`Entry::earlier`] does, but in a short tree by branches, so that a match need not wait for the
-/// one before.
+/// [`Entry::earlier`] does, but by branches, so that a match need not wait for the one before.
 #[inline(never)]
 fn climb(places: &mut [Entry], mut place: usize, mut winner: Entry) -> Entry {
     // An owner that moves up keeps all the matches that it had won, and its first defeat ends it.
@@ -178,12 +174,6 @@ fn climb(places: &mut [Entry], mut place: usize, mut winner: Entry) -> Entry {
             place /= 2;
         }
         return places[1];
-    }
-    if places.len() > TALL {
-        while place > 1 {
-            places[place] = winner;
-            (winner, place) = (winner.earlier(places[place ^ 1]), place / 2);
-        }
     }
     while place > 1 {
         places[place] = winner;
@@ -208,7 +198,7 @@ mod tests {
         let mut events = EventQueue::new(3);
         let mut deadlines = Vec::new();
         for round in 0..5000 {
-            if round % 100 == 0 || round > 4700 {
+            if round % 100 == 0 {
                 deadlines.push(Time::NEVER);
                 events.grow(deadlines.len());
             }
