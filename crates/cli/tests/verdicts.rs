@@ -358,8 +358,10 @@ fn the_holes_that_grants_leave_in_a_slow_load_excuse_no_shortfall() {
 fn generated_lines_that_are_hard_to_read_get_no_wrong_verdict() {
     let among_others = [800_074, 1_000_577, 1_001_425, 1_004_501, 1_004_790, 1_005_400, 3_501_544];
     let (rises_unseen, barely) = ([1_400_614], [1_500_529, 1_600_955, 1_601_833, 2_500_236]);
-    let (small_buffers, slow) =
-        ([1_100_856, 1_101_010, 1_702_240, 1_702_956, 2_500_604], [800_548, 800_914, 1_100_062]);
+    let (small_buffers, slow) = (
+        [1_100_856, 1_101_010, 1_702_240, 1_702_956, 2_500_604, 3_900_701],
+        [800_548, 800_914, 1_100_062],
+    );
     let mut verdicts = Verdicts::default();
     for seed in [&among_others[..], &small_buffers, &slow, &rises_unseen, &barely].concat() {
         let line = Sold::draw(seed);

@@ -10,7 +10,7 @@ use crate::tcp::{Connection, Limits, bbr, control};
 
 /// CoDel's gap between drops is this over the root of their count (RFC 8289 §3.3).
 pub const CODEL_INTERVAL: f64 = 0.1;
-/// The data packets that come between two ACKs: what one ACK of two segments releases as a window grows.
+/// The data packets that come back to back: what an ACK of two releases while its window grows.
 const DATA_AHEAD: f64 = 3.0;
 
 pub fn obstacles(situation: &Situation, connection: &Connection) -> Vec<Obstacle> {

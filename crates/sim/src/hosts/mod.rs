@@ -33,7 +33,7 @@ pub struct Hosts {
     pub unfinished: usize,
     /// Whether any connection is [boxed](Sender::boxed).
     pub has_boxed_ends: bool,
-    /// Whether no packet will ever lead to one.
+    /// Whether no flow [has them](FlowState::has_milestones).
     pub has_no_milestones: bool,
     /// A driver's packet that has just arrived.
     pub outside: Option<(Direction, Packet)>,

@@ -3,10 +3,13 @@
 use linelab_model::config::Direction;
 
 use super::Level;
-use crate::analysis::Delivery;
+use super::others::BUNCHED;
+use crate::analysis::{Delivery, Idle};
 use crate::measurement::Purpose;
 use crate::procedure::leg::{Credited, Leg};
 
+/// An idle upstream's delay that ranges over less shows no grants.
+const SHORTEST_S: f64 = 4e-5;
 /// An idle PON's delay ranges over less than this, and a cable modem's over more.
 const LONGEST_PON_S: f64 = 0.0012;
 
@@ -19,8 +22,15 @@ pub(super) fn longest_cycle_s(period_s: f64) -> f64 {
 impl Level<'_> {
     /// The time between grants, if the idle upstream's delay ranges as it does under them.
     pub fn idle_grant_s(&self) -> Option<f64> {
-        Some(self.context.spread_s(Direction::Up))
-            .filter(|it| self.leg.direction == Direction::Up && (4e-5..0.02).contains(it))
+        let Idle { least_s, mean_s, .. } = self.context.idle;
+        // Half of a dozen probes can wait alike by chance, but the load's bunches still show grants.
+        let is_bunched = self.load.unevenness(self.context.noise_s()) > Some(BUNCHED);
+        let spread_s = match self.context.spread_s(Direction::Up) {
+            ..SHORTEST_S if is_bunched => 2.0 * (mean_s - least_s),
+            spread_s => spread_s,
+        };
+        Some(spread_s)
+            .filter(|it| self.leg.direction == Direction::Up && (SHORTEST_S..0.02).contains(it))
     }
 
     /// The same, if the load came in bunches too.

@@ -9,7 +9,7 @@ use crate::measurement::{Discipline, Obstacle};
 use crate::procedure::queue::TELLING_S;
 
 /// Datagrams that are less even than this come in bunches, and their gaps tell nothing.
-const BUNCHED: f64 = 0.75;
+pub(super) const BUNCHED: f64 = 0.75;
 /// Others that take less than this share are not worth a word.
 const FEW_OTHERS: f64 = 0.03;
 /// From this share on, all that is known is that they take most of it.
