@@ -454,11 +454,28 @@ fn no_upstream_is_failed_for_what_the_homes_own_queue_or_stream_takes() {
         ("gpon", "buffer = '8 kB'", stream(12.0)),
         ("gpon", "buffer = '100 ms', queue = 'cake'", stream(6.0)),
         ("link", "shaper = { rate = '34 Mb/s', queue = 'cake' }", String::new()),
-        // A larger offer gets more through it.
-        ("docsis", "buffer = '10 kB'", String::new()),
+        // A larger offer may get enough through it.
+        ("docsis", "buffer = '32 kB'", String::new()),
     ] {
         let home = format!("down.rate = '50 Mb/s'\nup = {{ rate = '40 Mb/s', {up} }}\n{flow}");
         let input = line(10, &format!("duration = '1 h'\naccess.type = '{access}'"), &home);
         assert_eq!(judge(&input, "50M/40M", Up).0, Verdict::Inconclusive, "{home}");
     }
+}
+
+#[test]
+fn a_cable_modems_buffer_that_no_flood_gets_through_fails_the_contract() {
+    let home = "down.rate = '50 Mb/s'\nup = { rate = '40 Mb/s', buffer = '8 kB' }";
+    let (verdict, up) = judge(&line(10, "access.type = 'docsis'", home), "50M/40M", Up);
+    assert_eq!((verdict, causes(&up)[0], up.overhead), (Verdict::Missed, Cause::Buffer, None));
+    // The contract would need the buffer to be emptied every 2 ms, and a request takes longer.
+    let flood = up.udp.iter().find(|it| it.offered_bps > 75e6).unwrap();
+    assert!(flood.delivered_bps < 8.0 * 8e3 / 0.004, "{flood:?}");
+}
+
+#[test]
+fn a_buffer_whose_burst_does_not_show_is_sized_by_what_it_passes() {
+    let home = "down.rate = '300 Mb/s'\nup = { rate = '100 Mb/s', buffer = '32 kB' }";
+    let (_, up) = judge(&line(15, "access.type = 'docsis'", home), "300M/100M", Up);
+    assert!((8_000..64_000).contains(&up.buffer_bytes.unwrap()), "{:?}", up.buffer_bytes);
 }

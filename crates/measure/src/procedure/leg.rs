@@ -36,6 +36,8 @@ pub enum Stage {
     /// With this margin on top of the settings'.
     Check(f64),
     Loss,
+    /// Twice the contract's rate, into a buffer that grants starve.
+    Flood,
     /// An overload in packets of this size.
     Size(u16),
     /// An index into the settings' UDP rates.
@@ -82,6 +84,7 @@ pub struct Leg {
     pub tcp_hold: Option<Transfer>,
     pub check: Option<Delivery>,
     pub half_rate: Option<Delivery>,
+    pub flood: Option<Delivery>,
     pub sizes: Sizes,
     pub splits: Vec<Transfer>,
     pub udp_runs: Vec<UdpRun>,
@@ -118,6 +121,7 @@ impl Leg {
             tcp_hold: None,
             check: None,
             half_rate: None,
+            flood: None,
             sizes: Sizes::default(),
             splits: Vec::new(),
             udp_runs: Vec::new(),
@@ -418,6 +422,7 @@ impl Leg {
                         self.push = Some(Credited { load, credit_bytes });
                     }
                     Stage::Check(_) => self.check = Some(load),
+                    Stage::Flood => self.flood = Some(load),
                     Stage::Loss => {
                         self.half_rate = Some(load);
                         self.reconsider(context);
@@ -426,7 +431,7 @@ impl Leg {
                 }
             }
         }
-        if !matches!(self.stage, Stage::Size(_)) {
+        if !matches!(self.stage, Stage::Size(_) | Stage::Flood) {
             self.arrivals.add(record, 1.0);
         }
         if self.stage == Stage::Overload {

@@ -131,7 +131,9 @@ impl Leg {
         });
         let size = (self.sizes)
             .next_size(self.packet_bytes, reading.sustained_bps, level.most_packet_rate())
-            .filter(|_| is_plain && (settings.find_overhead || may_be_framing));
+            .filter(|_| is_plain && (settings.find_overhead || may_be_framing))
+            // What a buffer passes in each cycle of grants says nothing of framing.
+            .filter(|_| reading.grant_buffer_bytes.is_none());
         let size = |is_due: bool| size.and_then(|size| wanted(Stage::Size(size), is_due));
         (wanted(
             Stage::Push,
@@ -145,6 +147,7 @@ impl Leg {
         .or(size(!self.sizes.has_coding()))
         .or(wanted(Stage::Cross, is_steady && is_suspect && self.single.is_some()))
         .or(size(true))
+        .or(wanted(Stage::Flood, level.flood_may_decide(&reading)))
         .or(wanted(
             SECOND_CHECK,
             is_plain && is_check_failed && random.share() < allowed_loss / 2.0,
@@ -277,6 +280,7 @@ impl Leg {
             Stage::Loss => {
                 (wish(carried_bps / 2.0, if settings.quick { 0.6 } else { 1.0 }, 40.0), 0.5)
             }
+            Stage::Flood => (wish(level.as_ref()?.flood_bps()?, 0.6, 100.0), 0.3),
             Stage::Size(size) => {
                 packet_bytes = size;
                 let expected_bps = self.sizes.expected_bps(size, reading.as_ref()?.sustained_bps);
@@ -315,7 +319,7 @@ impl Leg {
         let is_optional = match self.stage {
             Stage::Check(extra) => extra > 0.0 || self.tcp_hold.is_some(),
             Stage::Size(_) => !settings.find_overhead,
-            Stage::Push => true,
+            Stage::Push | Stage::Flood => true,
             _ => false,
         };
         let reserve_s = match self.stage {
@@ -364,7 +368,7 @@ impl Leg {
                 }
                 (!is_useless && (!is_doubtful || self.overload.is_none())).then_some(affordable_s)
             }
-            Stage::Push | Stage::Size(_) if affordable_s < 0.7 * wanted_s => None,
+            Stage::Push | Stage::Flood | Stage::Size(_) if affordable_s < 0.7 * wanted_s => None,
             _ if is_useless => {
                 let name = self.purpose().name();
                 self.skipped.push(format!("The {name} is left out: the data cap is spent."));

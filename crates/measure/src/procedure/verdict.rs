@@ -133,7 +133,7 @@ impl Trial<'_> {
         }
         if verdict == Verdict::Missed && self.way.hints.is_grant_limited {
             reason +=
-                " No load gets more through the buffer in which packets wait for their grant.";
+                " No load gets that much through the buffer in which packets wait for their grant.";
         }
         if self.has(Cause::Mtu) {
             reason += " That is with packets that fit: larger ones vanish, and TCP stalls.";

@@ -1,9 +1,10 @@
 //! The signs of an upstream that sends only when it is granted time.
 
+use linelab_diagnosis::thresholds::{ABOVE, GAIN};
 use linelab_model::config::Direction;
 
-use super::Level;
 use super::others::BUNCHED;
+use super::{Level, Reading};
 use crate::analysis::{Delivery, Idle};
 use crate::measurement::Purpose;
 use crate::procedure::leg::{Credited, Leg};
@@ -12,6 +13,10 @@ use crate::procedure::leg::{Credited, Leg};
 const SHORTEST_S: f64 = 4e-5;
 /// An idle PON's delay ranges over less than this, and a cable modem's over more.
 const LONGEST_PON_S: f64 = 0.0012;
+/// The flood's rate over the contract's.
+const FLOOD: f64 = 2.0;
+/// Others who send as much as the contract's rate leave the flood two thirds of what passes.
+const FLOOD_MARGIN: f64 = (FLOOD + 1.0) / FLOOD;
 
 /// From a report to the end of its grant. A cable modem's delay ranges over most of that, and a PON's
 /// only over one period of the several that it takes.
@@ -61,13 +66,45 @@ impl Level<'_> {
         self.drops_excess() && self.grant_period_s().is_some() || self.overflows_under_grants()
     }
 
-    /// Whether no load would get much more through that buffer. A larger offer does get more where
-    /// it pushes others out, and on cable, whose slower bursts let the buffer refill.
-    pub(super) fn is_capped_by_grants(&self) -> bool {
-        let is_flat = |push: &Credited<Delivery>| {
-            push.load.run.delivered_bps < self.bps * (1.0 + 0.01 + self.context.precision())
+    /// The size of that buffer, which it passes once in each cycle.
+    pub(super) fn grant_buffer_bytes(&self) -> Option<f64> {
+        let period_s = self.idle_grant_s()?;
+        let [least, most] = [period_s, longest_cycle_s(period_s)].map(|it| it * self.bps / 8.0);
+        let burst_bytes = self.leg.push.as_ref().map_or(0.0, |push| push.load.burst_bytes);
+        // A push that got more has blurred the burst.
+        let is_clear = self.returned_push().is_some() && burst_bytes > 0.0;
+        Some(if is_clear { burst_bytes } else { burst_bytes.clamp(least, most) })
+    }
+
+    /// The most that any load would get through that buffer, over the level. A larger offer gets more
+    /// where it pushes others out, and on cable, whose slower bursts let the buffer refill.
+    pub(super) fn most_gain_under_grants(&self) -> f64 {
+        let gain = |load: &Delivery| load.run.delivered_bps / self.bps;
+        let is_flat =
+            |push: &Credited<Delivery>| gain(&push.load) < 1.01 + self.context.precision();
+        if self.leg.push.as_ref().is_some_and(is_flat) && self.idle_grant_s() < Some(LONGEST_PON_S)
+        {
+            return GAIN;
+        }
+        let is_whole = |flood: &&Delivery| {
+            !flood.is_strained() && Some(ABOVE * flood.run.offered_bps) >= self.flood_bps()
         };
-        self.leg.push.as_ref().is_some_and(is_flat) && self.idle_grant_s() < Some(LONGEST_PON_S)
+        let flood = self.leg.flood.as_ref().filter(is_whole);
+        flood.map_or(f64::INFINITY, |flood| FLOOD_MARGIN * gain(flood).max(1.0))
+    }
+
+    pub fn flood_bps(&self) -> Option<f64> {
+        self.context.contract_bps(self.leg.direction).map(|[sold_bps, _]| FLOOD * sold_bps)
+    }
+
+    /// Whether the contract is so far off that a flood which gets little more shows it to be missed.
+    pub fn flood_may_decide(&self, reading: &Reading) -> bool {
+        let is_far = |[_, required_bps]: [f64; 2]| {
+            FLOOD_MARGIN * self.bps < required_bps && required_bps <= reading.at_most_bps
+        };
+        reading.grant_buffer_bytes.is_some()
+            && reading.doubt.is_none()
+            && self.context.contract_bps(self.leg.direction).is_some_and(is_far)
     }
 
     /// Under grants, a buffer that counts packets passes only its size in each cycle of report and

@@ -5,11 +5,9 @@ mod grants;
 mod others;
 mod udp_limit;
 
-use linelab_diagnosis::thresholds::{ABOVE, GAIN, VARIES};
+use linelab_diagnosis::thresholds::{ABOVE, VARIES};
 use linelab_diagnosis::{Bucket, Others};
 use linelab_model::config::Direction;
-
-use grants::longest_cycle_s;
 
 use super::context::Context;
 use super::course::Course;
@@ -238,22 +236,11 @@ impl<'a> Level<'a> {
         }
         let drops = self.drops_excess() || self.overflows_under_grants();
         if drops && reading.bucket.is_none() && reading.others.is_none() && !varies {
-            let burst_bytes = leg.push.as_ref().map_or(0.0, |push| push.load.burst_bytes);
-            // A push that got more has blurred the burst. The buffer passes its size once in a cycle.
-            let bytes = |period_s: f64| {
-                let [least, most] =
-                    [period_s, longest_cycle_s(period_s)].map(|it| it * self.bps / 8.0);
-                if self.returned_push().is_some() {
-                    burst_bytes
-                } else {
-                    burst_bytes.clamp(least, most)
-                }
-            };
-            reading.grant_buffer_bytes = self.idle_grant_s().map(bytes);
+            reading.grant_buffer_bytes = self.grant_buffer_bytes();
         }
         // The terminal's buffer is the ISP's.
         if reading.grant_buffer_bytes.is_some() {
-            reading.at_most_bps *= if self.is_capped_by_grants() { GAIN } else { f64::INFINITY };
+            reading.at_most_bps *= self.most_gain_under_grants();
         }
         reading
     }
