@@ -32,6 +32,8 @@ pub struct Contents {
     pub untimed: u64,
     /// How often the clock was set back.
     pub clock_steps: u64,
+    /// Connections that are in it both before and after NAT.
+    pub translated: u64,
     pub ending: Ending,
     origin_ns: Option<u64>,
     stepped_s: f64,

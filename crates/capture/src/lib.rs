@@ -13,10 +13,11 @@ mod old_pcap;
 mod options;
 mod rebuild;
 mod table;
+mod translated;
 
 use std::ops::ControlFlow;
 use std::sync::mpsc;
-use std::{io, thread};
+use std::{io, panic, thread};
 
 pub use container::{Capture, Opened, open};
 pub use contents::{Contents, Ending};
@@ -52,7 +53,7 @@ impl Capture<'_> {
         let (rebuilt, stretches) = mpsc::sync_channel(STRETCHES);
         thread::scope(|scope| {
             scope.spawn(move || stretches.into_iter().for_each(sink));
-            scope.spawn(move || {
+            let filing = scope.spawn(move || {
                 let sink: Sink = &mut |stretch| _ = rebuilt.send(stretch);
                 let mut table = Table::new(subscribers);
                 for mut batch in batches {
@@ -64,7 +65,7 @@ impl Capture<'_> {
                     batch.clear();
                     _ = emptied.send(batch);
                 }
-                table.finish(sink);
+                table.finish(sink)
             });
             let (mut contents, mut batch) = (Contents::default(), Vec::with_capacity(BATCH));
             let ending = self.for_each_frame(|frame| {
@@ -83,6 +84,7 @@ impl Capture<'_> {
             });
             _ = sender.send(batch);
             drop(sender);
+            contents.translated = filing.join().unwrap_or_else(|it| panic::resume_unwind(it));
             contents.ending = ending?;
             Ok(contents)
         })

@@ -3,11 +3,12 @@
 use std::cmp::Reverse;
 use std::net::{IpAddr, Ipv4Addr, Ipv6Addr};
 
-use foldhash::HashMap;
+use foldhash::{HashMap, HashSet};
 use ipnet::{IpNet, Ipv4Net, Ipv6Net};
 
 use crate::connection::{Connection, Flags};
 use crate::headers::{Content, Host, Segment};
+use crate::translated::Openings;
 use crate::{Sink, Stretch, rebuild};
 
 /// For the headers that wait, and the connections that are remembered.
@@ -18,6 +19,8 @@ const STRETCH_PACKETS: usize = 300_000;
 const CONNECTION_BYTES: usize = 640;
 /// More would take over half of the budget. Those that have carried most are remembered.
 const MAX_REMEMBERED: usize = BUDGET_BYTES / 2 / CONNECTION_BYTES;
+/// Far more than a home's router sees in one capture. They take 5 MB.
+const MAX_COPIES: usize = 100_000;
 /// A line that has been silent for so long is likely to have finished its transfers.
 const QUIET_S: f64 = 10.0;
 const FORGOTTEN_S: f64 = 300.0;
@@ -41,6 +44,9 @@ pub struct Table<'a> {
     by_key: HashMap<Key, (u32, u32)>,
     /// The last connection that was looked up.
     recent: Option<(Key, (u32, u32))>,
+    openings: Openings,
+    /// The connections that are left out, as they are others after NAT.
+    copies: HashSet<Key>,
     used_bytes: usize,
     connections: u64,
 }
@@ -76,6 +82,8 @@ impl<'a> Table<'a> {
             by_hosts: HashMap::default(),
             by_key: HashMap::default(),
             recent: None,
+            openings: Openings::default(),
+            copies: HashSet::default(),
             used_bytes: 0,
             connections: 0,
         }
@@ -95,6 +103,9 @@ impl<'a> Table<'a> {
             Some((recent, place)) if *recent == key => Some(*place),
             _ => self.by_key.get(&key).copied(),
         };
+        if known.is_none() && self.is_copy(key, segment) {
+            return;
+        }
         let known = known.filter(|&(line, index)| {
             let connection = &mut self.lines[line as usize].connections[index as usize];
             let is_replaced = connection.is_replaced_by(segment);
@@ -112,6 +123,13 @@ impl<'a> Table<'a> {
         self.account(line as usize, time_s, grown, sink);
     }
 
+    fn is_copy(&mut self, key: Key, segment: &Segment) -> bool {
+        self.copies.contains(&key)
+            || self.copies.len() < MAX_COPIES
+                && self.openings.is_copy(segment)
+                && self.copies.insert(key)
+    }
+
     /// Traffic other than TCP counts only as a load on a line that has transfers.
     fn add_other(&mut self, time_s: f64, hosts: [Host; 2], bytes: u32, sink: Sink) {
         let line_of = |end: usize| Some((*self.by_subscriber.get(&hosts[end].ip())?, end));
@@ -126,11 +144,13 @@ impl<'a> Table<'a> {
         self.account(line, time_s, grown, sink);
     }
 
-    pub fn finish(mut self, sink: Sink) {
+    /// Gives the number of connections that were captured on both sides of a NAT.
+    pub fn finish(mut self, sink: Sink) -> u64 {
         for line in &mut self.lines {
             line.connections.iter_mut().for_each(Connection::close);
             line.hand_on(sink);
         }
+        self.copies.len() as u64
     }
 
     fn open(&mut self, key: Key, segment: &Segment) -> (u32, u32) {

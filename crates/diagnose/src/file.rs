@@ -48,6 +48,11 @@ impl File {
             let steps = counted(contents.clock_steps, "time");
             notes.push(format!("Its clock goes back {steps}, and is taken to run on from there."));
         }
+        if contents.translated > 0 {
+            let connections = counted(contents.translated, "connection");
+            notes
+                .push(format!("It has {connections} on both sides of a NAT, and one side counts."));
+        }
         Self {
             file,
             packets: Some(contents.packets),

@@ -30,6 +30,8 @@ const MIN_FILL_TICKS: f64 = 2.5;
 const SHORT_QUEUE: f64 = 0.25;
 /// A bucket can be made to fit so few rounds at some rate, whatever dropped them.
 const FEW_ROUNDS: f64 = 5.0;
+/// An offload burst, or a turn on Wi-Fi, overflows a buffer of so many without a long wait.
+const FEW_PACKETS: f64 = 8.0;
 
 /// The losses of all that goes one way over a line.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
@@ -143,6 +145,22 @@ impl Drops {
         let ticks = if is_far_slower { MIN_FILL_TICKS } else { 3.0 * MIN_FILL_TICKS };
         let may_queue = self.wait_s.is_some() && !self.is_pinned && self.lost >= MIN_LOST;
         may_queue && 8.0 * bucket.bytes / bucket.rate_bps < ticks * self.resolution_s
+    }
+
+    /// A policer's bucket of a few packets, whose drops follow a wait as a buffer's do.
+    pub fn bucket_after_a_wait(&self) -> Option<FittedBucket> {
+        self.fitting_bucket().filter(|it| {
+            let has_waited =
+                self.wait_rank >= Some(LOADED_RANK) || self.queued_bytes > Some(it.bytes / 2.0);
+            it.bytes <= FEW_PACKETS * MTU && has_waited
+        })
+    }
+
+    /// Whether too many come together for chance alone. A sender that leaves the line mostly idle
+    /// has so small a window that it would hardly ever lose a bunch.
+    pub fn come_in_bunches(&self) -> bool {
+        let is_idle = |it: FittedBucket| self.train_bps > Some(OTHER_RATE.powi(3) * it.rate_bps);
+        self.bunches >= 3.0 && (self.bunched >= 0.5 || self.bucket.is_some_and(is_idle))
     }
 
     /// Absent if there are too few losses to tell.

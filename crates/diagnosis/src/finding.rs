@@ -70,6 +70,10 @@ pub enum Sign {
     Loss {
         share: f64,
     },
+    /// It follows no queue and no bucket, and yet chance would not give it.
+    BunchedLoss {
+        share: f64,
+    },
     AcksFill {
         share: Option<f64>,
         needed_bps: Option<f64>,
@@ -240,7 +244,7 @@ impl Finding {
             Sign::SmallBucket { .. } => Cause::Policer,
             Sign::SmallBuffer { .. } | Sign::Bursts { .. } => Cause::Buffer,
             Sign::QueueDelay { .. } => Cause::QueueDelay,
-            Sign::Loss { .. } => Cause::Loss,
+            Sign::Loss { .. } | Sign::BunchedLoss { .. } => Cause::Loss,
             Sign::AcksFill { .. } | Sign::AcksWait { .. } => Cause::AckPath,
             Sign::AcksQueue { .. } => Cause::AckPath,
             Sign::SlowReader { .. } => Cause::ReceiveWindow,

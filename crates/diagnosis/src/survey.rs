@@ -168,7 +168,15 @@ impl Survey {
         let &Bucket { bytes, peak_bps, is_policer, lends } = bucket;
         let role = if is_policer { Role::Policer } else { Role::Shaper };
         let place = self.place(role, Party::Isp);
-        let likely = |sign| Finding::new(sign, Some(&place), Confidence::Likely);
+        let likely = |sign| match self.is_wireless && is_policer && !bucket.is_boost(sustained_bps)
+        {
+            // A radio with a short queue drops its excess too, and its turns come as bursts.
+            true => Finding {
+                may_be_wifi: true,
+                ..Finding::new(sign, Some(&place), Confidence::Possible)
+            },
+            false => Finding::new(sign, Some(&place), Confidence::Likely),
+        };
         let mut found = Vec::new();
         found.extend(is_policer.then(|| likely(Sign::Policed { rate_bps: sustained_bps, bytes })));
         if bucket.is_boost(sustained_bps) {

@@ -91,6 +91,12 @@ impl Finding {
             Sign::Loss { share } => {
                 format!("Whatever the load, {place} loses {} of its packets.", percent(share))
             }
+            Sign::BunchedLoss { share } => format!(
+                "The flow loses {} of its packets, and many in bunches. Bursts of noise do that, and \
+                 so does a rate limit that lends, or that lies beside random loss. `linelab measure` \
+                 would decide.",
+                percent(share)
+            ),
             Sign::AcksFill { share, needed_bps } => format!(
                 "ACKs {} {place}.{}",
                 share.map_or("fill".into(), |share| format!("take {} of", percent(share.min(1.0)))),

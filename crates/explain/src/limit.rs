@@ -93,7 +93,7 @@ impl Cause {
             Sign::SmallBucket { .. } => Self::PolicerBucket,
             Sign::SmallBuffer { .. } => Self::Buffer,
             Sign::Bursts { .. } => Self::Burst,
-            Sign::Loss { .. } | Sign::Mtu { .. } => Self::Loss,
+            Sign::Loss { .. } | Sign::BunchedLoss { .. } | Sign::Mtu { .. } => Self::Loss,
             Sign::AcksFill { .. } => Self::AckRate,
             Sign::AcksWait { .. } => Self::AckQueue,
             Sign::ReceiveWindow { .. } => Self::ReceiveWindow,

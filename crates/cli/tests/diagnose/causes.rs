@@ -2,6 +2,7 @@
 
 use linelab::diagnose::{Options, Transfer};
 use linelab::{Input, Quiet};
+use linelab_diagnosis::Confidence;
 use linelab_model::topology::Party;
 
 use crate::common::assert_near;
@@ -292,4 +293,33 @@ fn assert_first_flows_cause_at_both_ends(cases: impl IntoIterator<Item = (&'stat
             assert_eq!(names(first)[0], cause, "{at_server}: {:?}", first.causes);
         }
     }
+}
+
+#[test]
+fn no_dropper_is_likely_where_another_would_lose_the_same_packets() {
+    for (wrong, down) in [
+        (
+            "loss",
+            "rate = '100 Mb/s', loss = '0.3%', policer = { rate = '5 Mb/s', burst = '100 kB' }",
+        ),
+        (
+            "loss",
+            "rate = '100 Mb/s', policer = { rate = '10 Mb/s', burst = '50 kB', excess_burst = '100 kB' }",
+        ),
+        ("policer", "rate = '20 Mb/s', buffer = '1 packets'"),
+    ] {
+        for transfer in at_both_ends(&line(15, "", down, "")) {
+            let named = transfer.causes.iter().find(|it| it.cause.name() == wrong);
+            assert!(
+                named.is_none_or(|it| it.confidence == Confidence::Possible),
+                "{down}: {named:?}"
+            );
+        }
+    }
+}
+
+#[test]
+fn a_queue_holds_the_datagrams_beside_a_transfer_too() {
+    let text = line(15, "", FULL, "flow = [{}, { type = 'udp', rate = '10 Mb/s' }]");
+    assert_near(at_both_ends(&text)[0].buffer_bytes, 100e3, 0.15);
 }

@@ -166,3 +166,21 @@ proptest! {
         prop_assert!(diagnosis.transfers.iter().all(|it| !it.causes.is_empty()));
     }
 }
+
+#[test]
+fn a_connection_on_both_sides_of_a_nat_counts_once() {
+    let inside = |frame: &Frame| {
+        let mut frame = frame.clone();
+        for address in frame.bytes[12..20].chunks_mut(4).filter(|it| it[0] == 100) {
+            address.copy_from_slice(&[192, 168, 1, 10]);
+        }
+        frame
+    };
+    let whole = largest(&RAW);
+    for skipped in [0, 500] {
+        let frames = frames().split_off(skipped);
+        let both = diagnose(&pcap(101, frames.into_iter().flat_map(|it| [inside(&it), it])));
+        assert!(both.transfers.len() == 1 && both.files[0].notes[0].contains("NAT"), "{both:?}");
+        assert_near(both.transfers[0].capacity_bps, whole.capacity_bps.unwrap(), 0.02);
+    }
+}

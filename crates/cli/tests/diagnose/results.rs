@@ -117,3 +117,11 @@ fn flent_shows_a_long_queue_by_its_ping() {
     assert_near(transfer.rtt_loaded_s, 0.3, 1e-9);
     assert_near(transfer.goodput_bps, 19e6, 0.01);
 }
+
+#[test]
+fn figures_that_no_line_has_are_left_out() {
+    let damaged = bloated().replace("1448", "1e-300").replace("20000", "1e-300");
+    let transfer = largest(damaged.as_bytes());
+    assert_near(transfer.rtt_min_s, 0.4, 1e-9);
+    assert!(transfer.capacity_bps.is_none_or(|bps| bps < 21e6), "{transfer:?}");
+}

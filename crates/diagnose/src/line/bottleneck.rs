@@ -30,6 +30,8 @@ pub struct Bottleneck {
     pub queued_bytes: Option<f64>,
     /// Otherwise a queue may have stood all the while, and passed for part of the round trip.
     pub has_handshake: bool,
+    /// So much of the line's traffic is not TCP that its packets are missed in the queue's count.
+    pub has_other_traffic: bool,
     pub noise_s: f64,
     /// A queue of less is a burst's own.
     pub least_queue_bytes: f64,
@@ -69,7 +71,8 @@ fn draining_bps(drops: Drops) -> Option<f64> {
 }
 
 impl Bottleneck {
-    pub fn of(flows: &[&Flow], transfers: &[(Group, Course)]) -> Self {
+    /// `other_bytes` are of what is not TCP.
+    pub fn of(flows: &[&Flow], transfers: &[(Group, Course)], other_bytes: f64) -> Self {
         let Some(main) = flows.iter().max_by_key(|it| it.counts.bytes) else {
             return Self::default();
         };
@@ -143,6 +146,8 @@ impl Bottleneck {
             queued_bytes: most_bytes.filter(|&it| it > 0.0 && capacity_bps.is_some()),
             is_behind_others,
             has_handshake: flows.iter().any(|it| it.has_handshake),
+            has_other_traffic: other_bytes
+                > VARIES * flows.iter().map(|it| it.counts.bytes as f64).sum::<f64>(),
             boost,
             noise_s,
             least_queue_bytes,
@@ -158,11 +163,13 @@ impl Bottleneck {
     pub fn buffer_bytes(&self) -> Option<f64> {
         let drops = self
             .dropped_by(Dropper::Queue)
-            .filter(|_| self.has_handshake && !self.is_behind_others)?;
+            // One loss may have had any cause.
+            .filter(|it| self.has_handshake && !self.is_behind_others && it.lost > 1.0)?;
         let (capacity_bps, wait_s) = (self.capacity_bps?, drops.wait_s?);
         let is_brimful = wait_s > self.noise_s && wait_s >= AT_THE_BRIM * drops.longest_wait_s?;
         let unseen_bytes = capacity_bps * drops.resolution_s / 16.0;
-        let queued_bytes = drops.queued_bytes.map(|it| it.min(capacity_bps * wait_s / 8.0));
+        let counted = if self.has_other_traffic { Some(f64::INFINITY) } else { drops.queued_bytes };
+        let queued_bytes = counted.map(|it| it.min(capacity_bps * wait_s / 8.0));
         let held = queued_bytes.filter(|_| is_brimful).map(|it| it + unseen_bytes);
         let is_line = |bps: f64| (bps / capacity_bps - 1.0).abs() < 0.2;
         held.or(drops.fitting_bucket().filter(|it| is_line(it.rate_bps)).map(|it| it.bytes))

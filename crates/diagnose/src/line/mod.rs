@@ -53,7 +53,7 @@ pub fn judge(stretch: &Stretch, mut take: impl FnMut(&Flow, Option<&Verdict>)) {
                 (group, course)
             })
             .collect();
-        let bottleneck = Bottleneck::of(flows, &transfers);
+        let bottleneck = Bottleneck::of(flows, &transfers, others.iter().map(|it| it.1).sum());
         let reverse = Arrivals::of(&ways[1 - way], &stretch.others[1 - way], 10.0 * LOAD_STEP_S);
         let around = Surroundings::new(&bottleneck, flows, &reverse);
         for (group, course) in transfers {

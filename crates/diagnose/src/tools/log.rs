@@ -1,6 +1,12 @@
 //! One direction of a test, with all its connections together. What the tool does not tell is absent.
 
+use std::ops::RangeInclusive;
+
 use linelab_model::config::Direction;
+
+/// Figures beyond these come from a damaged file.
+const SEGMENT_BYTES: RangeInclusive<f64> = 16.0..=65_535.0;
+const RTT_S: RangeInclusive<f64> = 1e-6..=3_600.0;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum Tool {
@@ -87,9 +93,18 @@ impl Log {
         Some(8.0 * bytes / seconds).filter(|it| it.is_finite())
     }
 
+    fn forget_the_impossible(&mut self) {
+        self.segment_bytes.take_if(|bytes| !SEGMENT_BYTES.contains(bytes));
+        let of_intervals = self.intervals.iter_mut().map(|it| &mut it.rtt_s);
+        for rtt_s in of_intervals.chain([&mut self.rtt_idle_s, &mut self.rtt_mean_s]) {
+            rtt_s.take_if(|seconds| !RTT_S.contains(seconds));
+        }
+    }
+
     /// Of the directions of one test: keeps those that hold something, and tells each of the other.
     pub fn of_one_test(mut logs: Vec<Self>) -> Vec<Self> {
         logs.retain(|log| log.goodput_bps().is_some());
+        logs.iter_mut().for_each(Self::forget_the_impossible);
         if let [one, other] = &mut logs[..] {
             (one.reverse_bps, other.reverse_bps) = (other.goodput_bps(), one.goodput_bps());
         }

@@ -184,7 +184,9 @@ fn look_alike(evidence: &Evidence, trace: &Trace, finding: &Finding) -> Option<F
             (Sign::VaryingRate { least_bps, most_bps, mean_bps: None }, line)
         }
         Cause::Policer => {
-            let bucket = trace.drops?.fitting_bucket().filter(|it| !it.has_rate)?;
+            let drops = trace.drops?;
+            let bucket = drops.fitting_bucket().filter(|it| !it.has_rate);
+            let bucket = bucket.or(drops.bucket_after_a_wait())?;
             (Sign::BufferLikeBucket { bytes: bucket.bytes }, line)
         }
         Cause::Buffer => {
@@ -249,6 +251,10 @@ fn finding(evidence: &Evidence, trace: &Trace, spell: &Spell, total_s: f64) -> F
             let rate_bps = bucket.filter(|it| it.has_rate).map(|it| it.rate_bps);
             place = place.map(|it| Place { role: Some(Role::Policer), rate_bps, ..it });
             is_clear = bucket.is_some_and(|it| it.has_rate || it.bytes > BURST_BYTES);
+            // Where no wait can be seen, a shaper's short queue would drop the same.
+            is_clear &= trace
+                .drops
+                .is_some_and(|it| it.wait_s.is_some() && it.bucket_after_a_wait().is_none());
             let carried_bps = goodput_bps + 8.0 * spell.rival_bytes / spell.seconds.max(1e-9);
             match bucket.filter(|it| carried_bps < NEARLY_ENOUGH * it.least_bps) {
                 Some(it) => Sign::SmallBucket {
@@ -271,6 +277,10 @@ fn finding(evidence: &Evidence, trace: &Trace, spell: &Spell, total_s: f64) -> F
                 true => Sign::SmallBuffer { bytes, needed_bytes, loss },
                 false => Sign::Bursts { bytes, from_bps: None, loss },
             }
+        }
+        Cause::Loss if trace.drops.is_some_and(|it| it.come_in_bunches()) => {
+            is_clear = false;
+            Sign::BunchedLoss { share: loss.unwrap_or(0.0) }
         }
         Cause::Loss => {
             is_clear &= trace
