@@ -479,3 +479,51 @@ fn a_buffer_whose_burst_does_not_show_is_sized_by_what_it_passes() {
     let (_, up) = judge(&line(15, "access.type = 'docsis'", home), "300M/100M", Up);
     assert!((8_000..64_000).contains(&up.buffer_bytes.unwrap()), "{:?}", up.buffer_bytes);
 }
+
+#[test]
+fn a_stream_of_the_homes_that_swamps_the_upstream_fails_no_contract() {
+    let dsl = "type = 'dsl', framing = 'pppoe-llcsnap'";
+    for (seed, access, mbps) in [(109, dsl, 2), (154, dsl, 10), (160, "type = 'docsis'", 10)] {
+        let home = format!(
+            "down = {{ rate = '16 Mb/s', buffer = '100 ms' }}\n\
+             up = {{ rate = '{mbps} Mb/s', buffer = '20 packets' }}\n\
+             flow = [{{ type = 'udp', direction = 'up', rate = '{} Mb/s' }}]",
+            2 * mbps
+        );
+        let input =
+            line(20, &format!("seed = {seed}\nduration = '1 h'\naccess = {{ {access} }}"), &home);
+        let (verdict, up) = judge(&input, &format!("13M/{}k", 800 * mbps), Up);
+        assert!(verdict != Verdict::Missed && !causes(&up).contains(&Cause::Mtu), "{up:?}");
+    }
+}
+
+#[test]
+fn a_slight_boost_on_a_slow_line_meets_no_contract_above_its_rate() {
+    for mbps in [3.0, 5.0] {
+        // 15% more, for 12 s.
+        let (peak, burst) = (1.15 * mbps, 0.15 * mbps * 12.0 * 125.0);
+        let down = format!(
+            "rate = '1 Gb/s', shaper = {{ rate = '{mbps} Mb/s', peak_rate = '{peak:.2} Mb/s', \
+             burst = '{burst:.0} kB', buffer = '20 ms' }}"
+        );
+        let (verdict, down) = judge(&download(&down), &format!("{:.2}M/20M", 1.08 * mbps), Down);
+        assert_ne!(verdict, Verdict::Met);
+        assert_near(down.sustained_bps, mbps * 1e6, 0.02);
+    }
+}
+
+#[test]
+fn a_boost_with_a_short_queue_on_cable_is_no_policer_and_no_other_traffic() {
+    for (rtt_ms, shaper) in [
+        (20, "peak_rate = '100 Mb/s', burst = '18750 kB', buffer = '50 ms', queue = 'cake'"),
+        (20, "peak_rate = '100 Mb/s', burst = '18750 kB', buffer = '24 kB'"),
+        (80, "peak_rate = '57.5 Mb/s', burst = '8437 kB', buffer = '20 ms'"),
+    ] {
+        let home = format!(
+            "down.rate = '100 Mb/s'\nup = {{ rate = '105 Mb/s', shaper = {{ rate = '50 Mb/s', {shaper} }} }}"
+        );
+        let (_, up) = judge(&line(rtt_ms, "access.type = 'docsis'", &home), "60M/60M", Up);
+        assert_eq!((causes(&up)[0], up.policer), (Cause::Boost, None), "{shaper}");
+        assert_near(up.sustained_bps, 50e6 * 1500.0 / 1518.0, 0.01);
+    }
+}

@@ -28,7 +28,7 @@ pub enum Error {
     UdpLost,
     #[error(
         "UDP load is blocked: small messages pass, but no datagram of {0} B arrives. \
-         Try a smaller packet size"
+         Try a smaller packet size, and stop other traffic that may keep a queue full"
     )]
     LoadBlocked(u16),
     #[error("the server refused the key: both ends need the same key file, or both none")]

@@ -10,6 +10,9 @@ use crate::settings::Settings;
 /// The IP bytes a second that orders and statuses take at most, in both directions together.
 pub const CONTROL_BYTES_PER_S: f64 = 6_000.0;
 
+/// A full packet's time at 1 Mb/s.
+const SLOWEST_PACKET_S: f64 = 0.012;
+
 /// What the driver knows of the path, which is no more than a host knows of itself.
 #[derive(Clone, Debug)]
 pub struct Path {
@@ -66,7 +69,9 @@ impl Context {
     /// Whether packets waited for others while the test was idle. A full one takes `packet_s`.
     pub fn was_busy(&self, direction: Direction, packet_s: f64) -> bool {
         let grants_s = if direction == Direction::Up { 0.002 } else { 0.0 };
-        self.spread_s(direction) > 0.3 * packet_s + 5.0 * self.noise_s() + grants_s
+        // Others who keep a queue full can make any line seem slow, and their own packets small.
+        self.spread_s(direction)
+            > 0.3 * packet_s.min(SLOWEST_PACKET_S) + 5.0 * self.noise_s() + grants_s
     }
 
     /// The contract's figure, and that less the tolerance.

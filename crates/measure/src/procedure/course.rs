@@ -12,6 +12,7 @@ const JUMP: f64 = 1.25;
 const MAX_BLOCKS_PER_SWING: usize = 8;
 const OUTAGE_S: f64 = 1.5;
 const RIPPLE: f64 = 0.1;
+const FINAL_BLOCKS: usize = 10;
 
 #[derive(Clone, Debug)]
 pub struct Course {
@@ -24,6 +25,9 @@ pub struct Course {
     pub least_bps: f64,
     pub most_bps: f64,
     pub mean_bps: f64,
+    /// The most that it can have been in its last seconds. A slight fall shows there, where the noise
+    /// of single blocks hides it.
+    pub final_bps: f64,
     /// It must move by this share to have risen or dipped.
     pub slack: f64,
     /// Within some load it went up, which a bucket's never does.
@@ -66,6 +70,11 @@ fn without_overshoots(blocks: &[Block]) -> Vec<Block> {
     blocks.iter().enumerate().map(mend).collect()
 }
 
+fn mean_bps<'a>(blocks: impl Iterator<Item = &'a Block> + Clone) -> f64 {
+    blocks.clone().map(|it| it.bps * it.seconds).sum::<f64>()
+        / blocks.map(|it| it.seconds).sum::<f64>()
+}
+
 impl Block {
     /// Whether the line, and not the offer, set the rate. `random` is the share lost at any rate.
     pub fn is_full(&self, random: f64) -> bool {
@@ -101,7 +110,9 @@ impl Course {
         let wobble = median(pairs.clone().map(|pair| (pair[1].bps / pair[0].bps - 1.0).abs()))?;
         // A line that loses or serves at random moves by whole packets.
         let chance = if wobble > 0.001 || random > 0.0 { 2.0 } else { 0.5 } / last.packets;
-        let chance = chance + 3.0 * (random / last.packets).sqrt();
+        // Loss that leaves most blocks alike is rarer than `random`, which may be a guess.
+        let chance =
+            chance + if wobble > 0.001 { 3.0 * (random / last.packets).sqrt() } else { 0.0 };
         let noise = precision + (4.0 * wobble).max(chance).min(MAX_NOISE);
 
         let final_load = &smooth[smooth.len() - 1];
@@ -109,6 +120,8 @@ impl Course {
         let settled = final_load.len() - final_load.iter().rev().take_while(is_level).count();
         let tail = &loads.clone().last()?.blocks[settled..];
         let level_bps = median(tail.iter().map(|block| block.bps))?;
+
+        let ending = &tail[tail.len().saturating_sub(FINAL_BLOCKS)..];
 
         let all = || smooth.iter().flatten();
         let full = || all().filter(|block| block.is_full(random)).map(|block| block.bps);
@@ -134,8 +147,8 @@ impl Course {
             least_bps: full().chain(outages).fold(level_bps, f64::min),
             most_bps,
             slack,
-            mean_bps: raw().map(|it| it.bps * it.seconds).sum::<f64>()
-                / raw().map(|it| it.seconds).sum::<f64>(),
+            mean_bps: mean_bps(raw()),
+            final_bps: mean_bps(ending.iter()) * (1.0 + noise / (ending.len() as f64).sqrt()),
             rose: smooth.iter().any(rises),
             outran: outrun_bps().filter(|bps| JUMP * bps > most_bps).count() >= 2,
             early_bps: median(early.iter().copied()).filter(|_| early.len() >= 4),

@@ -16,6 +16,8 @@ use crate::wire::{Tcp, Traffic, Udp};
 
 /// More loss than this in the check would bias the capacity, if it were random.
 const NEGLIGIBLE_LOSS: f64 = 0.001;
+/// No line in service loses so much at random.
+const SWAMPED_LOSS: f64 = 0.3;
 /// A bucket that holds this long of its rate is still filling when the next load begins.
 pub const LARGE_BUCKET_S: f64 = 0.3;
 
@@ -211,7 +213,11 @@ impl Leg {
     pub fn random_share(&self) -> f64 {
         match self.half_rate {
             Some(_) => self.random_loss().share().min(0.9),
-            None => self.search_losses.share().min(0.25),
+            None => {
+                // A short search may have overflowed a small buffer, and not have seemed to.
+                let most = |tcp: Losses| (2.0 * (tcp.lost + 3.0) / tcp.offered).min(0.25);
+                self.search_losses.share().min(self.resent().map_or(0.25, most))
+            }
         }
     }
 
@@ -244,6 +250,12 @@ impl Leg {
     pub fn must_hurry(&self, context: &Context) -> bool {
         let Context { settings, idle, .. } = context;
         self.searched_again && settings.hold.is_none() && !settings.quick && idle.least_s < 0.2
+    }
+
+    /// Whether every load lost much, however slow. Others then keep the queue full, and leave a load a
+    /// share of its offer that says nothing of the line.
+    pub fn is_swamped(&self) -> bool {
+        !self.udp_runs.is_empty() && self.udp_runs.iter().all(|it| it.loss > SWAMPED_LOSS)
     }
 
     pub fn is_check_lossy(&self) -> bool {

@@ -241,7 +241,9 @@ impl Leg {
                     queued_s.min(idle_s + rest_s) / (level.burst().0 / level.bps - 1.0).max(0.02);
                 ((idle_s + rest_s) / (factor / 2.0 - 1.0).max(0.5)).max(drain_s)
             }
-            (true, false) => (idle_s + rest_s) / (peak_factor - 1.0).max(0.02),
+            (true, false) => {
+                (idle_s + rest_s + context.idle.least_s) / (peak_factor - 1.0).max(0.02)
+            }
             _ => 0.25,
         };
         let rate_bps = factor * level.bps / (1.0 - self.random_share());

@@ -122,7 +122,7 @@ fn figures(leg: &Leg, reading: Option<&Reading>, queue: Option<Queue>, context: 
         }),
         rate_range_bps: reading.and_then(|it| it.range_bps),
         udp_limit_bps: reading.and_then(|it| it.udp_bps),
-        mtu_bytes: leg.mtu.mtu_bytes(),
+        mtu_bytes: leg.mtu.mtu_bytes().filter(|_| !leg.is_swamped()),
         buffer_bytes: (reading.and_then(|it| it.grant_buffer_bytes).or(queue.map(|it| it.bytes)))
             .filter(|_| reading.is_some_and(|it| it.udp_bps.is_none()))
             .filter(|&bytes| bytes >= f64::from(leg.packet_bytes))

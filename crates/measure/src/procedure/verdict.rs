@@ -132,8 +132,7 @@ impl Trial<'_> {
             reason += &format!(" The line gives {peak} only for its first {lasts}.");
         }
         if verdict == Verdict::Missed && self.way.hints.is_grant_limited {
-            reason +=
-                " No load gets that much through the buffer in which packets wait for their grant.";
+            reason += " Far more was offered, and overflowed the buffer in which packets wait for their grant.";
         }
         if self.has(Cause::Mtu) {
             reason += " That is with packets that fit: larger ones vanish, and TCP stalls.";
@@ -202,7 +201,9 @@ impl Trial<'_> {
             format!(
                 "the rate moves between {least} and {most}. A history of tests would show how often it is reached"
             )
-        } else if may_reach && way.hints.is_grant_limited {
+        } else if way.hints.is_grant_limited
+            && (may_reach || self.doubt_of_framing(figure, contract).is_some())
+        {
             "a small buffer sets that rate, and another load may get more. Enlarge it, and test again"
                 .into()
         } else if let Some(doubt) = reading.and_then(|it| it.doubt) {

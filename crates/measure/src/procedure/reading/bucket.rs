@@ -4,8 +4,8 @@ use linelab_diagnosis::Bucket;
 use linelab_diagnosis::thresholds::{ABOVE, CLEAR_GAIN};
 
 use super::Level;
-use super::grants::longest_cycle_s;
-use crate::analysis::{Delivery, median};
+use super::grants::{LONGEST_PON_S, longest_cycle_s};
+use crate::analysis::{Block, Delivery, Queueing, median};
 use crate::procedure::course::smoothed;
 use crate::procedure::leg::{Credited, LARGE_BUCKET_S, Leg};
 
@@ -17,6 +17,18 @@ impl Level<'_> {
                 .load
                 .idle_share()
                 .is_none_or(|idle| idle > 0.02 + self.leg.random_loss().share())
+            && !self.delays_messages()
+    }
+
+    /// The load's delay counts from one datagram's, which a cable modem's grant blurs. The test's
+    /// messages are many, and show a shorter queue.
+    fn delays_messages(&self) -> bool {
+        let Some(grant_s) = self.idle_grant_s().filter(|&it| it > LONGEST_PON_S) else {
+            return false;
+        };
+        let least_s = self.leg.least_queue_s(self.bps, self.context) - 1.5 * grant_s;
+        let added_s = |it: Queueing| it.rtt_s - it.reverse_s - self.context.idle.mean_s;
+        self.load.final_queueing.map(added_s) > Some(least_s)
     }
 
     /// The highest rate that was seen, and what a bucket must have held to give it.
@@ -65,8 +77,9 @@ impl Level<'_> {
             return None;
         }
         // What the test's messages can pass is a queue, however short it is kept.
-        let is_policer =
-            drops && !self.keeps_flows_apart() && (is_large || self.is_small_policer(push));
+        let is_policer = drops
+            && !self.keeps_flows_apart()
+            && if is_large { !self.has_queued_at_level() } else { self.is_small_policer(push) };
         let bytes = match (is_large, is_policer) {
             (true, _) => spent_bytes.max(lead_bytes),
             (false, true) => push.burst_bytes,
@@ -76,6 +89,20 @@ impl Level<'_> {
         };
         let lends = is_policer && self.leg.arrivals.peak_bps(false) > CLEAR_GAIN * peak_bps;
         Some((Bucket { bytes, peak_bps, is_policer, lends }, is_large))
+    }
+
+    /// A queue behind a policer empties at the line's rate. One that stood at the bucket's is a shaper's,
+    /// though its manager may keep it short for most of the time.
+    fn has_queued_at_level(&self) -> bool {
+        // A block's mean delay is off by one wait for a grant at most, and not by two.
+        let spread_s = self.context.spread_s(self.leg.direction).min(0.02);
+        let least_s = self.leg.least_queue_s(self.bps, self.context) - spread_s;
+        let stands = |it: &&Block| {
+            (it.bps / self.bps - 1.0).abs() < self.noise
+                && it.stretch > 0.98
+                && it.queue_s > least_s
+        };
+        self.leg.hold.loads.iter().flat_map(|load| &load.blocks).filter(stands).count() >= 2
     }
 
     fn is_small_policer(&self, push: &Delivery) -> bool {

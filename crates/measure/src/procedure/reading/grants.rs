@@ -12,7 +12,7 @@ use crate::procedure::leg::{Credited, Leg};
 /// An idle upstream's delay that ranges over less shows no grants.
 const SHORTEST_S: f64 = 4e-5;
 /// An idle PON's delay ranges over less than this, and a cable modem's over more.
-const LONGEST_PON_S: f64 = 0.0012;
+pub(super) const LONGEST_PON_S: f64 = 0.0012;
 /// The flood's rate over the contract's.
 const FLOOD: f64 = 2.0;
 /// Others who send as much as the contract's rate leave the flood two thirds of what passes.

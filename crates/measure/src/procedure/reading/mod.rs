@@ -199,6 +199,10 @@ impl<'a> Level<'a> {
         let lossless_bps = self.bps / (1.0 - random.share() - error).max(0.1);
         reading.at_least_bps =
             reading.at_least_bps.min(gain * self.admitted_bps()).min(lossless_bps);
+        if let Some(course) = &self.course {
+            let gain = if random.lost == 0.0 { 1.0 } else { gain };
+            reading.at_least_bps = reading.at_least_bps.min(gain * course.final_bps);
+        }
         // The search sent too few datagrams to rule out the loss that TCP saw.
         let unseen = leg.resent().filter(|_| leg.has_hangover()).unwrap_or_default();
         reading.at_most_bps /= 1.0 - unseen.share();
@@ -254,7 +258,10 @@ impl<'a> Level<'a> {
         let most_bps = reading.range_bps.map_or(reading.at_most_bps, |it| it[1]);
         let is_outdone = reading.bucket.is_none()
             && several.any(|it| self.leg.ip_bps(it, self.context) > ABOVE * most_bps);
-        let is_contested = self.check_waits() || self.check_is_crowded_out() || is_outdone;
+        let is_contested = self.check_waits()
+            || self.check_is_crowded_out()
+            || is_outdone
+            || self.leg.is_swamped();
         let is_restless = self.is_ragged() || self.course.as_ref().is_some_and(|it| it.outran);
         if is_disturbed && !is_checked || is_restless || is_contested {
             return Some(Doubt::Busy);

@@ -114,7 +114,7 @@ impl Level<'_> {
         let is_shown = shared_bps.is_some() || cross_bps.is_some() || has_waited;
         // Others' TCP gives way to a flood by fits and starts, but not to one flow.
         let single_bps = self.leg.single.as_ref().map(|it| self.leg.ip_bps(it, self.context));
-        let is_crowded = self.was_busy()
+        let is_crowded = self.was_clearly_busy()
             && single_bps.zip(reading.range_bps).is_some_and(|(bps, range)| bps < 0.7 * range[0]);
         let has_holes = holes > 2.0 * FEW_OTHERS && self.idle_grant_s().is_none();
         let is_sized = share > FEW_OTHERS && (is_shown || has_holes);
