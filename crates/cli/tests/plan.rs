@@ -156,3 +156,18 @@ fn variants_are_compared_on_common_seeds_and_copies_are_added_up() {
             && String::from_utf8_lossy(&output.stderr).contains("core.rt")
     );
 }
+
+#[test]
+fn an_overload_that_the_queue_hides_is_noted() {
+    let text = "duration = '2 s'\ncore.rtt = '20 ms'\n[[subscriber]]\nname = 'home'\n\
+        down = { rate = '10 Mb/s', buffer = '1000 packets' }\nup.rate = '1 Mb/s'\n\
+        flow = [{ name = 'tv', type = 'udp', rate = '1 Mb/s' }]";
+    let notes = |requirement: &str| {
+        let question =
+            "plan s.toml --json --seeds 2 --find subscriber.home.flow.tv.rate --from 1Mb/s";
+        let arguments = format!("{question} --to 50Mb/s --require home.tv.{requirement}");
+        answer(&tempfile::tempdir().unwrap(), text, &arguments)["notes"].to_string()
+    };
+    assert!(notes("loss<=0").contains("home.tv already offers more"));
+    assert!(!notes("delay_p95_s<=12ms").contains("offers more"));
+}

@@ -105,7 +105,9 @@ impl<'a> Transfer<'a> {
         Finding::new(
             Sign::Full {
                 goodput_bps: if is_policed { self.line_bps } else { self.goodput_bps },
-                line_bps: Some(self.line_bps.max(self.goodput_bps)).filter(|_| !is_policed),
+                // A speed test's figure can lie above the line's rate.
+                line_bps: Some(self.line_bps.max(self.goodput_bps))
+                    .filter(|&bps| !is_policed && bps < 1.01 * self.line_bps),
             },
             place,
             if is_seen { confidence } else { confidence.min(Confidence::Likely) },

@@ -1,6 +1,8 @@
 //! What a search found. These types are the JSON of `linelab plan`.
 
 use linelab_advise::require::{Requirement, Verdict};
+use linelab_explain::{FlowCeiling, Limit};
+use linelab_model::config::FlowKind;
 use linelab_page::format::{counted, printable};
 use linelab_scenario::{Amount, Unit};
 use serde::{Serialize, Serializer};
@@ -150,6 +152,7 @@ impl Answer {
                 uncertainty(&trials[&edge], clear.map(|it| it.map(at)), next.is_some())
             }),
         );
+        notes.extend(edge.and_then(|edge| overload(planner, edge)));
         let changes = planner.overrides.iter().map(|set| format!("--set {set}")).collect();
         Self {
             format: FORMAT,
@@ -171,6 +174,22 @@ impl Answer {
             origin: (planner.source.name().into(), changes),
         }
     }
+}
+
+/// A queue that is still growing when the run ends has dropped nothing yet.
+fn overload(planner: &Planner, place: usize) -> Option<String> {
+    let scenario = planner.source.resolve(&planner.changes(place)).ok()?;
+    let flows = linelab_explain::explain(&scenario).flows;
+    let is_over = |it: &&FlowCeiling| {
+        it.kind == FlowKind::Udp && matches!(it.limit, Some(Limit::Line | Limit::Core))
+    };
+    let flow = flows.iter().find(is_over)?;
+    Some(format!(
+        "There {}.{} already offers more than its path carries. A queue can hide that for a while: \
+         check with a longer `duration`.",
+        printable(&flow.subscriber),
+        printable(&flow.name)
+    ))
 }
 
 fn uncertainty(edge: &Trial, clear: [Option<Value>; 2], has_next: bool) -> String {
