@@ -39,5 +39,6 @@ pub fn execute(args: Args) -> Outcome {
     let options = Options { series: out.is_some(), out, pcap, pcap_at_server, snaplen };
     let terminal = Terminal::default();
     let run = crate::run(&scenario.read()?, options, &terminal);
-    terminal.finish(run, |run| print(run, json)).map(|_| DONE)
+    // The process ends here, and would take a while to free thousands of flows one by one.
+    terminal.finish(run, |run| print(run, json)).map(std::mem::forget).map(|()| DONE)
 }

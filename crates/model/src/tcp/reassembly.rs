@@ -47,6 +47,7 @@ impl Reassembly {
                 self.islands.push_back(std::mem::replace(last, start..end));
                 Arrival::Early(start..end)
             }
+            _ if end <= self.next => Arrival::Duplicate,
             _ => self.insert_among_holes(start, end),
         }
     }
@@ -63,7 +64,15 @@ impl Reassembly {
     }
 
     fn insert_among_holes(&mut self, start: u64, end: u64) -> Arrival {
-        if end <= self.next || self.island_at(start).is_some_and(|island| end <= island.end) {
+        // A retransmission nearly always falls at the start of the first hole.
+        let hole_ends = self.islands.front().or(self.last.as_ref()).map_or(0, |it| it.start);
+        if start == self.next && end <= hole_ends {
+            let joined =
+                (end == hole_ends).then(|| self.islands.pop_front().or_else(|| self.last.take()));
+            self.next = joined.flatten().map_or(end, |island| island.end);
+            return Arrival::Repair;
+        }
+        if self.island_at(start).is_some_and(|island| end <= island.end) {
             return Arrival::Duplicate;
         }
         self.islands.extend(self.last.take());
