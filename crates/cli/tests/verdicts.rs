@@ -362,8 +362,9 @@ fn generated_lines_that_are_hard_to_read_get_no_wrong_verdict() {
         [1_100_856, 1_101_010, 1_702_240, 1_702_956, 2_500_604, 3_900_701],
         [800_548, 800_914, 1_100_062],
     );
+    let late = [4_300_734];
     let mut verdicts = Verdicts::default();
-    for seed in [&among_others[..], &small_buffers, &slow, &rises_unseen, &barely].concat() {
+    for seed in [&among_others[..], &small_buffers, &slow, &rises_unseen, &barely, &late].concat() {
         let line = Sold::draw(seed);
         verdicts.add(&line, &line.measure(&line.settings()).unwrap());
     }

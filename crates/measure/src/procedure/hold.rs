@@ -11,6 +11,8 @@ pub const AGAINST_POLICER: f64 = 3.0;
 pub const DEEP_QUEUE_S: f64 = 0.5;
 /// The rate counts as settled once it has been level for this long.
 const SETTLED_S: f64 = 0.7;
+/// A rate that has just changed shows its new level in this time.
+pub const LEAST_HOLD_S: f64 = 1.8;
 
 #[derive(Clone, Debug, Default)]
 pub struct Hold {

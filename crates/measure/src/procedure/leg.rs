@@ -5,7 +5,7 @@ use linelab_model::units::Time;
 
 use super::context::{Allowance, Context};
 use super::course::Course;
-use super::hold::{Circumstances, DEEP_QUEUE_S, Hold, OVERLOAD, deep_factor};
+use super::hold::{Circumstances, DEEP_QUEUE_S, Hold, LEAST_HOLD_S, OVERLOAD, deep_factor};
 use super::mtu::{MtuSearch, SAFE_PACKET_BYTES};
 use super::overhead::Sizes;
 use crate::analysis::{ArrivalCurve, Block, Delivery, Losses, Transfer};
@@ -546,11 +546,16 @@ impl Leg {
         }
         self.obstacle = obstacle;
         self.udp_runs.push(load.run.clone());
-        self.hold.spent_s += (record.finished - record.started).as_secs();
+        let spent_s = (record.finished - record.started).as_secs();
+        self.hold.spent_s += spent_s;
         self.hold.has_backlog = (load.blocks.last())
             .is_none_or(|block| block.queue_s > self.least_queue_s(block.bps, context));
         self.hold.add(load, random);
         self.hold.is_chained = is_cut && better.is_some();
+        let is_late = self.left_s - spent_s < LEAST_HOLD_S + context.checks_s() / 2.0;
+        if self.hold.is_chained && is_late && self.must_hurry(context) {
+            (self.hold.offer_bps, self.obstacle) = (None, obstacle.or(Some(Obstacle::Unsettled)));
+        }
     }
 
     /// If all that the overload lost was lost at random, it did not fill the line.

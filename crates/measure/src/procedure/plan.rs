@@ -4,7 +4,7 @@ use linelab_diagnosis::thresholds::ABOVE;
 use linelab_model::units::{Span, Time};
 
 use super::context::{Allowance, CONTROL_BYTES_PER_S, Context};
-use super::hold::{AGAINST_POLICER, DEEP_QUEUE_S, OVERLOAD, deep_factor};
+use super::hold::{AGAINST_POLICER, DEEP_QUEUE_S, LEAST_HOLD_S, OVERLOAD, deep_factor};
 use super::leg::{Leg, SECOND_CHECK, Stage};
 use super::overhead::largest_factor;
 use super::reading::Level;
@@ -17,8 +17,6 @@ use crate::wire::{Load, Tcp, Traffic, Udp};
 const MIN_PACKETS: f64 = 16.0;
 /// An overload that the data cap makes shorter than this gives only a doubtful figure.
 const MIN_OVERLOAD_S: f64 = 0.25;
-/// A rate that has just changed shows its new level in this time.
-const LEAST_HOLD_S: f64 = 1.8;
 /// What a new flow sends at once (RFC 6928), paced or not.
 const FIRST_FLIGHT_PACKETS: f64 = 10.0;
 /// From here on a second holds so many packets that loads are shortened, to save data.
