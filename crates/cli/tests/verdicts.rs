@@ -360,7 +360,7 @@ fn generated_lines_that_are_hard_to_read_get_no_wrong_verdict() {
     let (rises_unseen, barely) = ([1_400_614], [1_500_529, 1_600_955, 1_601_833, 2_500_236]);
     let (small_buffers, slow) = (
         [1_100_856, 1_101_010, 1_702_240, 1_702_956, 2_500_604, 3_900_701],
-        [800_548, 800_914, 1_100_062],
+        [800_548, 800_914, 1_100_062, 4_601_615],
     );
     let late = [4_300_734];
     let mut verdicts = Verdicts::default();

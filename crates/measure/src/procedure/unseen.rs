@@ -8,6 +8,8 @@ use super::reading::Level;
 
 /// An ACK for each segment takes two ATM cells for 32, and less under any other framing.
 const MAX_ACK_SHARE: f64 = 1.0 / 16.0;
+/// A probe may or may not fit a grant of less, so that its delay ranges over two periods.
+const SMALL_GRANT_BYTES: f64 = 200.0;
 
 /// The most that others' ACKs and a PON's fragments may take together.
 pub fn unseen_bps(leg: &Leg, reverse_bps: Option<f64>, context: &Context) -> f64 {
@@ -27,6 +29,9 @@ pub fn others_acks_bps(leg: &Leg, reverse_bps: Option<f64>, context: &Context) -
 
 /// XGEM's header of 8 B, once in each grant (G.987.3 §9.3).
 pub fn fragments_bps(leg: &Leg, context: &Context) -> f64 {
-    let period_s = Level::of(leg, context).and_then(|it| it.idle_grant_s());
-    period_s.map_or(0.0, |period_s| 64.0 / period_s.max(125e-6))
+    let Some(level) = Level::of(leg, context) else { return 0.0 };
+    level.idle_grant_s().map_or(0.0, |spread_s| {
+        let periods = if spread_s * level.bps / 8.0 < 2.0 * SMALL_GRANT_BYTES { 2.0 } else { 1.0 };
+        64.0 / (spread_s / periods).max(125e-6)
+    })
 }
