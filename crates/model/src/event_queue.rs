@@ -2,7 +2,7 @@
 
 use std::hint::select_unpredictable;
 
-use crate::engine::prefetch::prefetch;
+use crate::cache::prefetch;
 use crate::units::Time;
 
 #[derive(Clone, Copy, Debug)]

@@ -10,6 +10,7 @@
 
 pub mod application;
 pub mod buffer;
+mod cache;
 pub mod cause;
 #[doc(hidden)]
 pub mod cold;
