@@ -17,7 +17,7 @@ const NEGLIGIBLE: f64 = 0.02;
 /// `cause` is its first.
 pub fn of(outlook: &Outlook, life: &Life, cause: Option<Cause>) -> FlowCeiling {
     let Outlook { layout, group, held } = *outlook;
-    let steady = life.raced.map_or(life.mean_goodput(group), |rate| rate * group.useful_bits());
+    let steady = life.followed_bps.unwrap_or(life.mean_goodput(group));
     let mut flow = FlowCeiling {
         kind: group.flow.kind,
         direction: group.flow.direction,
@@ -34,14 +34,14 @@ pub fn of(outlook: &Outlook, life: &Life, cause: Option<Cause>) -> FlowCeiling {
     if group.tcp().is_some() || cause.is_some() {
         flow.bounds = bounds(outlook);
     }
-    if group.tcp().is_some() {
+    if let Some(tcp) = group.tcp() {
         let (asymmetry, needed) = causes::ack_figures(layout, group);
         (flow.asymmetry, flow.ack_rate_needed_bps) = (Some(asymmetry), Some(needed));
         let open = outlook.open().share() * group.useful_bits();
-        flow.window_needed_bytes = Some(open * layout.limited_cycle(group) / 8.0);
+        flow.window_needed_bytes = Some(open * layout.limited_cycle(group, tcp) / 8.0);
     }
     let usual = held.goodput(group);
-    if steady == 0.0 || usual == 0.0 || life.raced.is_some() {
+    if steady == 0.0 || usual == 0.0 || life.followed_bps.is_some() {
         return flow;
     }
     let (all, change) = (outlook.all(), steady / usual);

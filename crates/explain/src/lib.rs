@@ -1,7 +1,8 @@
 //! Closed-form ceilings of a line, and the causes that hold each flow back.
 //!
 //! [`explain`] reduces a scenario to hops and groups of like flows (`path`), splits the run where
-//! flows start and end (`timeline`), and divides the hops in each stretch (`steady`, `share`; `race` where windows have no time to settle). What
+//! flows start and end (`timeline`), and divides the hops in each stretch (`steady`, `share`). Unlike
+//! flows that meet are also followed as a `fluid`, as their windows may have no time to settle. What
 //! a flow is granted gives its `obstacles`, the formulas in `tcp` give its `outlook` with any of
 //! them, and those that matter are its `causes`. [`gpon`] holds one paper's equations.
 
@@ -10,6 +11,7 @@ mod ceiling;
 mod company;
 mod connections;
 mod explanation;
+mod fluid;
 pub mod gpon;
 mod held;
 mod limit;
@@ -17,7 +19,6 @@ mod obstacles;
 mod outlook;
 mod overheads;
 mod path;
-mod race;
 mod root;
 mod sentence;
 mod share;
@@ -49,10 +50,13 @@ pub fn explain(scenario: &Scenario) -> Explanation {
     };
     let weigh = |index: usize| {
         let (outlook, group) = (outlook(index), &layout.groups[index]);
-        let suspects = match lives[index].setback(group) {
+        let mut suspects = match lives[index].setback(group) {
             Some(held) => causes::for_a_time(&Outlook { held, ..outlook }),
             None => causes::of(&outlook),
         };
+        if let Some(goodput_bps) = lives[index].followed_bps {
+            causes::reconcile(&outlook, &mut suspects, goodput_bps);
+        }
         let first = suspects.first().map(|it| it.finding(&topology, group, group.home));
         let cause = first.as_ref().and_then(Cause::nearest);
         (ceiling::of(&outlook, &lives[index], cause), suspects)

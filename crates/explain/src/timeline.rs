@@ -4,18 +4,20 @@ use linelab_diagnosis::thresholds::ENOUGH;
 
 use crate::held::Held;
 use crate::path::{Group, Layout};
-use crate::{race, steady};
+use crate::{fluid, steady};
 
 const MAX_STRETCHES: usize = 32;
 /// Groups times stretches. The last stretch that fits takes all that remain as running together.
 const MAX_WORK: usize = 4096;
+/// Where the fluid comes this near to the steady states, those are the more exact.
+const AGREEMENT: f64 = 0.03;
 
 /// What a group of flows gets over its life.
 pub struct Life<'a> {
     /// Its longest stretch.
     pub usual: Held<'a>,
-    /// Its segments a second, where a race decides them.
-    pub raced: Option<f64>,
+    /// Its goodput as a fluid, where that is not what the steady states give.
+    pub followed_bps: Option<f64>,
     usual_time: f64,
     /// The measured stretch in which it gets least.
     slowest: Option<Held<'a>>,
@@ -38,7 +40,7 @@ impl<'a> Life<'a> {
         let goodput = held.goodput(group);
         let life = life.get_or_insert_with(|| Self {
             usual: held.clone(),
-            raced: None,
+            followed_bps: None,
             usual_time: 0.0,
             slowest: None,
             bits: 0.0,
@@ -57,15 +59,25 @@ impl<'a> Life<'a> {
 /// One for each group.
 pub fn lives<'a>(layout: &'a Layout<'a>) -> Vec<Life<'a>> {
     let settled = stretches(layout, &vec![f64::INFINITY; layout.groups.len()]);
-    let outcomes = race::run(layout, &settled.iter().map(|it| &it.usual).collect::<Vec<_>>());
+    let mut outcomes =
+        fluid::outcomes(layout, &settled.iter().map(|it| &it.usual).collect::<Vec<_>>());
+    for ((outcome, life), group) in outcomes.iter_mut().zip(&settled).zip(&layout.groups) {
+        let steady = life.mean_goodput(group);
+        // A fluid has no time-outs, which are what starves a flow beside a flood.
+        let is_starved = life.usual.is_starved(group);
+        outcome.take_if(|it| is_starved || (it.goodput_bps - steady).abs() <= AGREEMENT * steady);
+    }
     if outcomes.iter().all(Option::is_none) {
         return settled;
     }
     let grown: Vec<f64> =
         outcomes.iter().map(|it| it.map_or(f64::INFINITY, |it| it.window)).collect();
     let mut lives = stretches(layout, &grown);
-    for (life, outcome) in lives.iter_mut().zip(outcomes) {
-        life.raced = outcome.filter(|it| it.has_rivals).map(|it| it.rate);
+    for ((life, settled), outcome) in lives.iter_mut().zip(settled).zip(outcomes) {
+        match outcome {
+            Some(outcome) => life.followed_bps = Some(outcome.goodput_bps),
+            None => *life = settled,
+        }
     }
     lives
 }

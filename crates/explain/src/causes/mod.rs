@@ -1,12 +1,14 @@
 //! Which of a flow's obstacles matter, in what order, and how sure that is.
 
 mod cure;
+mod followed;
 mod signs;
 mod stream;
 mod suspect;
 mod transfer;
 mod unsteady;
 
+pub use followed::reconcile;
 pub use signs::{ack_figures, of as suspect_of};
 pub use suspect::{Spot, Suspect};
 

@@ -102,7 +102,7 @@ fn confidence(outlook: &Outlook, cure: &Cure, left: f64) -> Confidence {
     }
 }
 
-fn fills_line(outlook: &Outlook, goodput: f64, is_sure: bool) -> Suspect {
+pub fn fills_line(outlook: &Outlook, goodput: f64, is_sure: bool) -> Suspect {
     let lines = outlook.held.obstacles.iter().filter(|it| outlook.is_line(it));
     let line = lines.min_by(|a, b| a.limits.rate.total_cmp(&b.limits.rate));
     let (line_bps, copies) = (outlook.steady(&outlook.line()), outlook.held.copies);

@@ -29,7 +29,7 @@ pub fn all(situation: &Situation) -> Vec<Obstacle> {
     let (tcp, line) = (connection.tcp, layout.line(&group.data).hop);
     let buffers = group.buffers(tcp);
     let (each_round, end) = buffers.each_round();
-    let window_rate = ends::rate(tcp, each_round, layout.limited_cycle(group));
+    let window_rate = ends::rate(tcp, each_round, layout.limited_cycle(group, tcp));
     let (window, reach) = (buffers.largest(), buffers.reach());
     let window = Limits { window, window_rate, reach, ..Limits::NONE };
     found.push(Obstacle::at(line, Kind::Window(end), window));

@@ -5,8 +5,8 @@ use linelab_model::config::Direction;
 use linelab_model::tcp::TcpConfig;
 use linelab_model::units::Span;
 
-use super::layout::{Group, Layout};
-use crate::tcp::ends::Buffers;
+use super::layout::{Group, Layout, Passage};
+use crate::tcp::ends::{Buffers, End};
 use crate::tcp::{Connection, control};
 
 impl Group<'_> {
@@ -20,41 +20,56 @@ impl Layout<'_> {
     pub fn connection<'g>(&self, group: &'g Group, flows: f64) -> Option<Connection<'g>> {
         let tcp = group.tcp()?;
         let held = tcp.segments_per_ack().map_or(tcp.ack_delay.as_secs(), |_| 0.0);
-        let (rtt, stride) = (self.window_cycle(group) + held, self.segments_per_ack(group, flows));
-        Some(Connection { tcp, rtt, stride })
+        let largest = group.buffers(tcp).each_round().0;
+        Some(Connection {
+            tcp,
+            rtt: self.window_cycle(group, tcp, largest, true) + held,
+            least_rtt: self.window_cycle(group, tcp, 1.0, false) + held,
+            spacing: self.spacing(group, tcp),
+            stride: self.segments_per_ack(group, flows),
+        })
     }
 
-    /// The time from one window to the next on an empty path.
-    pub fn window_cycle(&self, group: &Group) -> f64 {
-        // The next burst leaves once the last segment of this one has been acknowledged.
-        let line = self.line(&group.data);
-        let crossing = self.hops[line.hop].crossing_time(line.framed_bytes);
-        let rtt = group.tcp().map_or(group.rtt, |tcp| {
-            let per_ack = f64::from(tcp.segments_per_ack().unwrap_or(1));
-            let ack = self.line(&group.acks);
-            let ack_crossing = self.hops[ack.hop].crossing_time(ack.framed_bytes);
-            let spacing = crossing.max(ack_crossing / per_ack);
-            let rate = (group.buffers(tcp).each_round().0 / group.rtt).min(1.0 / spacing);
-            let burst = if tcp.offload { control::burst(tcp, rate) } else { 0.0 };
-            let hosts = tcp.host_delay(Span::from_secs(group.rtt)).as_secs();
-            group.rtt + hosts + (per_ack - 1.0) * crossing + (burst - per_ack).max(0.0) * spacing
-        });
+    /// The time from one window to the next while the ends' buffers are the limit, when a writer may
+    /// add a wait of its own.
+    pub fn limited_cycle(&self, group: &Group, tcp: &TcpConfig) -> f64 {
+        let buffers = group.buffers(tcp);
+        let (window, end) = buffers.each_round();
+        // What a plain send buffer takes in leaves at once, as there is no more to wait for.
+        let defers = end == End::Receiver || tcp.has_linux_send_buffer();
+        self.window_cycle(group, tcp, window, defers)
+            + buffers.awaited() * self.crossing(&group.data)
+    }
+
+    /// The time from one `window` to the next on an empty path. A sender that `defers` waits for
+    /// room for a whole burst.
+    fn window_cycle(&self, group: &Group, tcp: &TcpConfig, window: f64, defers: bool) -> f64 {
+        let per_ack = f64::from(tcp.segments_per_ack().unwrap_or(1));
+        let (crossing, spacing) = (self.crossing(&group.data), self.spacing(group, tcp));
+        let rate = (window / group.rtt).min(1.0 / spacing);
+        let burst = if tcp.offload && defers { control::burst(tcp, rate) } else { 0.0 };
+        let hosts = tcp.host_delay(Span::from_secs(group.rtt)).as_secs();
+        let rtt =
+            group.rtt + hosts + (per_ack - 1.0) * crossing + (burst - per_ack).max(0.0) * spacing;
         let upstream = self.scenario.access.media.going(Direction::Up);
         let Some(grants) = upstream.grants() else { return rtt + self.access_delay() };
         // Each window is released by one upstream burst, and so falls into step with them.
         let (period, reporting) = (grants.period.as_secs(), upstream.request_time().as_secs());
         // What crosses the line too late for its burst waits one more period.
-        let in_step = (rtt / period).ceil() * period;
-        let train = group.tcp().map_or(0.0, |tcp| group.buffers(tcp).each_round().0) * crossing;
+        let (in_step, train) = ((rtt / period).ceil() * period, window * crossing);
         in_step.max((in_step + period) * train / (train + in_step - rtt)) + reporting
     }
 
-    /// The same while the ends' buffers are the limit, when a writer may add a wait of its own.
-    pub fn limited_cycle(&self, group: &Group) -> f64 {
-        let line = self.line(&group.data);
-        let crossing = self.hops[line.hop].crossing_time(line.framed_bytes);
-        self.window_cycle(group)
-            + group.tcp().map_or(0.0, |tcp| group.buffers(tcp).awaited()) * crossing
+    /// The time that one of these takes on the subscriber's line.
+    fn crossing(&self, passages: &[Passage]) -> f64 {
+        let line = self.line(passages);
+        self.hops[line.hop].crossing_time(line.framed_bytes)
+    }
+
+    /// From one segment of a burst to the next, as their ACKs come back.
+    fn spacing(&self, group: &Group, tcp: &TcpConfig) -> f64 {
+        let per_ack = f64::from(tcp.segments_per_ack().unwrap_or(1));
+        self.crossing(&group.data).max(self.crossing(&group.acks) / per_ack)
     }
 
     /// δ, when `flows` share the line. A timer alone acknowledges what arrives while it runs.

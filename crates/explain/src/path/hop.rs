@@ -1,6 +1,6 @@
 //! An element of the topology as a place that can fill.
 
-use linelab_model::config::{AckFilterKind, Direction, Policer, QueueKind};
+use linelab_model::config::{AckFilterKind, Direction, Line, Policer, QueueKind};
 use linelab_model::framing::Framer;
 use linelab_model::medium::{Claim, ConstantRate, Medium};
 use linelab_model::packet::Packet;
@@ -25,6 +25,8 @@ pub struct Hop<'a> {
     pub classes: Classes<'a>,
     /// The delay that an AQM aims for.
     pub target: Option<Span>,
+    /// The settings of its queue.
+    pub settings: Option<&'a Line>,
     pub filters_acks: bool,
     pub compresses: bool,
     pub policer: Option<&'a Policer>,
@@ -57,6 +59,7 @@ impl<'a> Hop<'a> {
             queue: stages.map(|it| it.queue).unwrap_or_default(),
             classes: Classes::new(stages, subscriber, direction),
             target: queue.and_then(|it| it.delay_target()),
+            settings: queue,
             filters_acks: stages.is_some_and(|it| it.ack_filter != AckFilterKind::None),
             compresses: stages.is_some_and(|it| it.header_compression),
             policer: line.filter(|_| role == Role::Policer).and_then(|it| it.policer.as_ref()),

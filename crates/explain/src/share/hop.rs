@@ -1,7 +1,5 @@
 //! One hop's rate, divided among its classes and then within each.
 
-use linelab_model::units::Buffer;
-
 use super::queue::{Queue, TRICKLE};
 use super::stream::{Grant, Kind, Stream};
 use super::water;
@@ -52,13 +50,8 @@ pub fn serve(hop: &Hop, capacity: f64, arrivals: &[Arrival]) -> Vec<Grant> {
         let packets = (hop.buffer_packets(size) / (others + 1) as f64).min(own);
         let full = 8.0 * packets * size / room;
         let depth = hop.target.map_or(full, |target| target.as_secs().min(full));
-        let counts_packets =
-            matches!(asked[index].0.buffer.or(hop.buffer), Some(Buffer::Packets(_)));
-        let slots = if counts_packets { packets } else { f64::INFINITY };
         let streams: Vec<Stream> = members.iter().map(|it| it.stream).collect();
-        for (&member, mut grant) in
-            lane.iter().zip(Queue { room, full, depth, slots }.serve(&streams))
-        {
+        for (&member, mut grant) in lane.iter().zip(Queue { room, full, depth }.serve(&streams)) {
             // A lane that has room still waits for the packet that another is sending.
             if others > 0 && !is_backlogged[index] && hop.buffer.is_some() {
                 (grant.wait, grant.is_behind_data) = (8.0 * largest / capacity, true);

@@ -21,8 +21,6 @@ pub struct Queue {
     /// The wait at which it is full, and at which it begins to drop.
     pub full: f64,
     pub depth: f64,
-    /// Infinite if it counts bytes.
-    pub slots: f64,
 }
 
 impl Queue {
@@ -62,8 +60,6 @@ impl Queue {
                 loss: if drops { split.loss } else { 0.0 },
                 full: self.full,
                 depth: if backs_off { self.depth } else { f64::INFINITY },
-                room: self.room,
-                slots: self.slots,
                 flows,
                 bias: split.bias,
             }

@@ -37,9 +37,6 @@ pub struct Grant {
     /// The wait at which the queue is full, and at which senders back off in a sawtooth.
     pub full: f64,
     pub depth: f64,
-    /// The queue's framed bits a second, and its places if it counts packets.
-    pub room: f64,
-    pub slots: f64,
     /// The TCP flows whose data is in the queue.
     pub flows: f64,
     pub bias: Option<Bias>,
@@ -62,8 +59,6 @@ impl Grant {
         loss: 0.0,
         full: f64::INFINITY,
         depth: f64::INFINITY,
-        room: f64::INFINITY,
-        slots: f64::INFINITY,
         flows: 1.0,
         bias: None,
     };

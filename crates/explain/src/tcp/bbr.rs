@@ -3,11 +3,10 @@
 use linelab_model::tcp::TcpConfig;
 
 use super::control;
-use super::limits::Connection;
 use crate::root;
 
 /// It drains the path for 200 ms in every 10 s, to see its least RTT.
-pub const MIN_RTT_LIFETIME: f64 = 10.0;
+const MIN_RTT_LIFETIME: f64 = 10.0;
 const DRAIN_TIME: f64 = 0.2;
 /// It probes at 5/4 of its estimate for one round in eight.
 const PROBE_GAIN: f64 = 1.25;
@@ -17,9 +16,8 @@ pub const LOSS_TOLERANCE: f64 = 1.0 - 1.0 / PROBE_GAIN;
 /// Its window is twice the pipe, and at least four segments.
 pub const WINDOW_GAIN: f64 = 2.0;
 pub const MIN_WINDOW: f64 = 4.0;
-/// Start-up paces at 2/ln 2 times its estimate, until three rounds have added under a quarter.
-const STARTUP_GAIN: f64 = 2.0 / std::f64::consts::LN_2;
-const FLAT_ROUNDS: f64 = 3.0;
+/// Start-up paces at 2/ln 2 times its estimate.
+pub const STARTUP_GAIN: f64 = 2.0 / std::f64::consts::LN_2;
 /// It adds room for ACKs that come in bunches, up to this time.
 pub const MAX_AGGREGATION: f64 = 0.1;
 
@@ -66,81 +64,4 @@ pub fn share_of_deep_queue(depth: f64, beta: f64, after_first_drain: f64) -> f64
         trough + trough / (trough + share * depth) < beta * (1.0 - share) * (depth + 1.0)
     });
     share * (after_first_drain + (1.0 - after_first_drain) / depth)
-}
-
-/// What it believes of its path, from round to round.
-pub struct Estimates<'a> {
-    connection: Connection<'a>,
-    /// The best delivery rates of this cycle of gains, and of the one before.
-    best: [f64; 2],
-    rounds: f64,
-    /// The least wait that it has seen, and its age then.
-    least_wait: (f64, f64),
-    /// The rounds of start-up that have found no more bandwidth.
-    flat_rounds: f64,
-}
-
-impl<'a> Estimates<'a> {
-    pub fn new(connection: Connection<'a>) -> Self {
-        let first = f64::from(connection.tcp.initial_window) / connection.rtt;
-        let least_wait = (f64::INFINITY, 0.0);
-        Self {
-            connection,
-            best: [first / STARTUP_GAIN; 2],
-            rounds: 0.0,
-            least_wait,
-            flat_rounds: 0.0,
-        }
-    }
-
-    fn bandwidth(&self) -> f64 {
-        self.best[0].max(self.best[1])
-    }
-
-    fn is_starting(&self) -> bool {
-        self.flat_rounds < FLAT_ROUNDS
-    }
-
-    pub fn pace(&self) -> f64 {
-        self.bandwidth() * if self.is_starting() { STARTUP_GAIN } else { 1.0 }
-    }
-
-    pub fn window(&self) -> f64 {
-        let wait = if self.least_wait.0.is_finite() { self.least_wait.0 } else { 0.0 };
-        let gain = if self.is_starting() { STARTUP_GAIN } else { WINDOW_GAIN };
-        gain * self.bandwidth() * (self.connection.rtt + wait)
-            + headroom(self.connection.tcp, self.bandwidth())
-    }
-
-    pub fn is_due_to_drain(&self, age: f64) -> bool {
-        age > self.least_wait.1 + MIN_RTT_LIFETIME
-    }
-
-    /// `wait` is what the others leave in the queue.
-    pub fn drain(&mut self, age: f64, wait: f64) {
-        self.least_wait = (wait, age);
-    }
-
-    /// `share` is what it and its like have of a full queue.
-    pub fn advance(&mut self, age: f64, rounds: f64, wait: f64, delivered: f64, share: f64) {
-        if wait < self.least_wait.0 {
-            self.least_wait = (wait, age);
-        }
-        if self.is_starting() {
-            let (bandwidth, rounds) = (self.bandwidth(), rounds.min(1.0));
-            let grows = delivered >= PROBE_GAIN * bandwidth;
-            self.flat_rounds = if grows { 0.0 } else { self.flat_rounds + rounds };
-            self.best = [delivered.min(bandwidth * libm::pow(2.0, rounds)).max(bandwidth); 2];
-            return;
-        }
-        self.best[0] = self.best[0].max(delivered);
-        self.rounds += rounds;
-        if self.rounds >= CYCLE_ROUNDS {
-            // A probe wins its part of a full queue, as far as the window lets it send.
-            let allowed = self.window() / (self.connection.rtt + wait);
-            let gain = (PROBE_GAIN.min(allowed / self.bandwidth())).max(1.0);
-            let probed = delivered * gain / (1.0 + (gain - 1.0) * share.min(1.0));
-            (self.best, self.rounds) = ([0.0, self.best[0].max(probed)], 0.0);
-        }
-    }
 }

@@ -11,9 +11,10 @@ const PRAGUE_BETA: f64 = 0.95;
 /// A window needs about this many round trips to outgrow a queue and settle.
 pub const SETTLING_ROUNDS: f64 = 20.0;
 
-/// Linux sizes an offload burst to 1/1024 s of its pacing rate, 1.2 times the rate of its window.
-const BURST_TIME: f64 = 1.2 / 1024.0;
-const MIN_BURST: f64 = 2.0;
+/// Linux paces at so many times the rate of its window, and sizes an offload burst to 1/1024 s of that.
+pub const PACING_RATIO: f64 = 1.2;
+const BURST_TIME: f64 = PACING_RATIO / 1024.0;
+pub const MIN_BURST: f64 = 2.0;
 pub const MAX_BURST_BYTES: f64 = 65_536.0;
 
 /// HyStart (Ha and Rhee 2011) with Linux's thresholds: the least window, and the longest gap in a
@@ -68,7 +69,9 @@ pub fn rate_under_loss(tcp: &TcpConfig, stride: f64, loss: f64, rtt: f64) -> f64
     // However rare ACKs are, each window gets one.
     let increase = increase(tcp, stride).max(increase(tcp, libm::cbrt(squared)));
     let peak = (squared * increase).sqrt();
-    let rounds = (1.0 - beta) * peak / increase + 1.0;
+    // CUBIC's back-off and its target are both rounded down to whole segments.
+    let rounding = if tcp.congestion == Congestion::Cubic { 0.5 } else { 0.0 };
+    let rounds = ((1.0 - beta) * peak + rounding) / increase + 1.0;
     // The timer repairs a loss that too few duplicate ACKs follow; with SACK, only a lost repair.
     let timeouts = match tcp.profile {
         Profile::Linux => loss,

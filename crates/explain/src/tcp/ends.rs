@@ -80,3 +80,10 @@ pub fn rate(tcp: &TcpConfig, window: f64, rtt: f64) -> f64 {
     let timed = if odd == window || delay < rtt { odd / (rtt + delay) } else { 0.0 };
     (window - odd) / rtt + timed
 }
+
+/// The same under random `loss`. The window stands at a hole for one more round trip, and for another
+/// if the repair is lost too.
+pub fn rate_with_holes(window: f64, loss: f64, rtt: f64) -> f64 {
+    let stalled = |holes: f64| 1.0 - 1.0 / (1.0 + holes);
+    window / (rtt * (1.0 + stalled(window * loss) + stalled(window * loss * loss)))
+}

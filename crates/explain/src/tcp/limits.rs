@@ -3,7 +3,7 @@
 use linelab_model::tcp::{Congestion, TcpConfig};
 
 use super::sawtooth::Sawtooth;
-use super::{bbr, bbr3, control};
+use super::{bbr, bbr3, control, ends};
 
 /// A wait of less than this part of the round trip does not change how a window flows.
 const SHORT_WAIT: f64 = 0.02;
@@ -54,6 +54,10 @@ pub struct Connection<'a> {
     pub tcp: &'a TcpConfig,
     /// From one window to the next on an empty path.
     pub rtt: f64,
+    /// The same for a window too small to form bursts and trains.
+    pub least_rtt: f64,
+    /// From one segment of a burst to the next.
+    pub spacing: f64,
     /// The segments that an ACK covers in a steady stream.
     pub stride: f64,
 }
@@ -125,12 +129,20 @@ impl<'a> Connection<'a> {
         Sawtooth { tcp, flows, pipe, peak, rtt, stride, beta: control::beta(tcp) }
     }
 
+    /// Bursts and trains shrink with the rate.
+    pub fn rtt_at(&self, rate: f64) -> f64 {
+        self.least_rtt + (self.rtt - self.least_rtt) * (rate * self.spacing).min(1.0)
+    }
+
     pub fn rate_under_loss(&self, loss: f64, rtt: f64) -> f64 {
         match self.tcp.congestion {
             Congestion::Bbr if loss > bbr::LOSS_TOLERANCE => bbr::MIN_WINDOW / rtt,
             Congestion::Bbr => f64::INFINITY,
             Congestion::Bbr3 => bbr3::rate_under_loss(loss, rtt).max(bbr::MIN_WINDOW / rtt),
-            _ => control::rate_under_loss(self.tcp, self.stride, loss, rtt),
+            _ => {
+                let at = |rtt| control::rate_under_loss(self.tcp, self.stride, loss, rtt);
+                at(rtt - self.rtt + self.rtt_at(at(rtt)))
+            }
         }
     }
 
@@ -141,6 +153,9 @@ impl<'a> Connection<'a> {
         let mut rate = limits.window_rate.min(self.rate_under_loss(limits.loss, rtt));
         if wait > SHORT_WAIT * self.rtt {
             rate = rate.min(limits.window / rtt);
+        }
+        if limits.loss > 0.0 {
+            rate = rate.min(ends::rate_with_holes(limits.window, limits.loss, rtt));
         }
         if limits.top < limits.reach {
             rate = rate.min(self.sawtooth(1.0, f64::INFINITY, limits.top, rtt).rate());
@@ -166,7 +181,11 @@ impl<'a> Connection<'a> {
             Some(bucket) => {
                 // A policer queues nothing, but its bucket saves some of what a back-off leaves.
                 let sawtooth = self.sawtooth(limits.flows, pipe, pipe, rtt);
-                sawtooth.rate() + bucket.size / sawtooth.period()
+                let repaired = sawtooth.rate() + bucket.size / sawtooth.period();
+                // With no tokens a round later, the repair is dropped too and the timer must run out.
+                let timed =
+                    (bucket.size + control::MIN_BURST) / (rtt + control::timeout(self.tcp, rtt));
+                if pipe * limits.flows < 1.0 { timed } else { repaired }
             }
             None => {
                 let peak = (pipe + limits.room().0).min(limits.top);

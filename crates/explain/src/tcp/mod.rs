@@ -12,4 +12,3 @@ mod window;
 
 pub use course::Course;
 pub use limits::{Bucket, Connection, Limits};
-pub use window::Window;

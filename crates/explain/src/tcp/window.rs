@@ -6,7 +6,7 @@ use super::control::{self, CUBIC_C};
 use super::limits::Connection;
 
 /// RFC 5681 equation 4.
-const MIN_THRESHOLD: f64 = 2.0;
+pub const MIN_THRESHOLD: f64 = 2.0;
 /// Each round trip, CUBIC grows by at most half (RFC 9438 §4.2). Before its first loss Linux grows
 /// by at least a twentieth.
 const MAX_GROWTH: f64 = 1.5;
@@ -78,11 +78,6 @@ impl<'a> Window<'a> {
         }
         self.size = (self.size + growth).min(self.threshold);
         held
-    }
-
-    /// Slow start for a part of a round.
-    pub fn swell(&mut self, rounds: f64) {
-        self.size = (self.size * libm::pow(1.0 + self.gain(), rounds)).min(self.threshold);
     }
 
     pub fn leave_slow_start(&mut self, size: f64) {

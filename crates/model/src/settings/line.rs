@@ -133,6 +133,11 @@ impl Line {
         }
     }
 
+    /// Whether its AQM marks a packet that allows it, and does not drop it.
+    pub fn marks(&self) -> bool {
+        self.aqm.ecn.unwrap_or(self.queue.isolates_flows() || self.queue.is_dual())
+    }
+
     pub fn check(&self) -> Result<(), Invalid> {
         self.check_as_shaper()?;
         self.cake.check_on_line().map_err(|fault| fault.within("cake"))

@@ -20,6 +20,8 @@ pub use crate::settings::{
     RegeneratorMethod, SadDuplicates, check_flow_names, check_stages as check,
 };
 pub use classify::Rule;
+#[doc(hidden)]
+pub use queue::ControlLaw;
 pub use queue::classes_of;
 
 use std::collections::VecDeque;

@@ -7,7 +7,9 @@
 
 mod classic;
 mod config;
-mod congestion;
+/// Open to `explain`, and no part of the promised interface.
+#[doc(hidden)]
+pub mod congestion;
 mod delivery;
 mod linux;
 mod os;

@@ -6,7 +6,7 @@ use crate::stages::Aqm;
 use crate::units::Span;
 
 /// What all of a queue's lanes share.
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub struct Parameters {
     target: Span,
     interval: Span,
@@ -29,7 +29,7 @@ pub struct Control {
 struct Codel(Parameters, Control);
 
 pub fn build(line: &Line) -> Box<dyn Queue> {
-    Box::new(Codel(Parameters::new(&line.aqm, line.aqm.ecn.unwrap_or(false)), Control::default()))
+    Box::new(Codel(Parameters::new(&line.aqm, line.marks()), Control::default()))
 }
 
 impl Queue for Codel {
@@ -96,6 +96,21 @@ impl Control {
         }
     }
 
+    /// The same with no packets at hand: whether a drop is due while those that leave `wait` so long.
+    pub fn signals(&mut self, now: Time, wait: Span, parameters: &Parameters) -> bool {
+        if !self.has_stood(now, wait >= parameters.target, parameters) {
+            self.dropping = false;
+        } else if !self.dropping {
+            self.start_dropping(now, parameters);
+            return true;
+        } else if now >= self.drop_next {
+            self.count = self.count.saturating_add(1);
+            self.drop_next = parameters.control_law(self.drop_next, self.count);
+            return true;
+        }
+        false
+    }
+
     /// Soon after the last episode, dropping resumes at the rate that ended it.
     fn start_dropping(&mut self, now: Time, parameters: &Parameters) {
         let delta = self.count - self.lastcount;
@@ -109,7 +124,12 @@ impl Control {
     /// §5.6: whether the delay has stayed at or above the target for an interval.
     fn ok_to_drop(&mut self, now: Time, p: &mut Parameters, entry: &Entry, lanes: &Lanes) -> bool {
         p.maxpacket = p.maxpacket.max(entry.item.wire_bytes);
-        if now - entry.item.arrived < p.target || lanes.total().wire_bytes <= p.maxpacket.into() {
+        let is_long = now - entry.item.arrived >= p.target;
+        self.has_stood(now, is_long && lanes.total().wire_bytes > p.maxpacket.into(), p)
+    }
+
+    fn has_stood(&mut self, now: Time, is_above_target: bool, p: &Parameters) -> bool {
+        if !is_above_target {
             self.first_above_time = None;
             return false;
         }

@@ -24,7 +24,7 @@ struct FqCodel {
 
 pub fn build(line: &Line) -> Box<dyn Queue> {
     Box::new(FqCodel {
-        parameters: Parameters::new(&line.aqm, line.aqm.ecn.unwrap_or(true)),
+        parameters: Parameters::new(&line.aqm, line.marks()),
         lane_of_bucket: BTreeMap::new(),
         controls: Vec::new(),
         turns: RoundRobin::new(line.aqm.quantum.map_or(DEFAULT_QUANTUM, |bytes| bytes.0)),

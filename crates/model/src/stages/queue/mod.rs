@@ -7,6 +7,7 @@ mod cbq;
 mod classes;
 mod cobalt;
 mod codel;
+mod control_law;
 mod custom;
 mod docsis_lld;
 mod docsis_pie;
@@ -27,6 +28,7 @@ use crate::settings::Line;
 use crate::units::{Span, Time};
 
 pub use classes::of as classes_of;
+pub use control_law::ControlLaw;
 
 pub fn build(line: &Line, setting: &mut Setting) -> Box<dyn Queue> {
     match line.queue {

@@ -2,6 +2,7 @@
 
 use super::{Entry, Lanes, Line, Packet, Queue, Setting, Time, mark};
 use crate::random::Random;
+use crate::stages::Aqm;
 use crate::units::Span;
 
 /// The weights of the delay's error and of its trend, per second (§4.2).
@@ -16,14 +17,20 @@ const SCALES: [(f64, f64); 6] =
 
 #[derive(Debug)]
 struct Pie {
-    qdelay_ref: Span,
-    t_update: Span,
+    control: Control,
     ecn: bool,
     random: Random,
-    drop_prob: f64,
     accu_prob: f64,
+}
+
+/// The drop probability, as the delay moves it.
+#[derive(Clone, Debug)]
+pub struct Control {
+    qdelay_ref: Span,
+    t_update: Span,
+    drop_prob: f64,
     /// The wait of the packet last sent, or zero once the queue has emptied.
-    qdelay: Span,
+    pub qdelay: Span,
     qdelay_old: Span,
     burst_allowance: Span,
     next_update: Time,
@@ -31,36 +38,29 @@ struct Pie {
 
 pub fn build(line: &Line, setting: &mut Setting) -> Box<dyn Queue> {
     Box::new(Pie {
-        qdelay_ref: line.aqm.pie_target(),
-        t_update: line.aqm.interval.unwrap_or(Span::millis(15)),
-        ecn: line.aqm.ecn.unwrap_or(false),
+        control: Control::new(line.aqm.pie_target(), &line.aqm),
+        ecn: line.marks(),
         random: setting.random.fork(),
-        drop_prob: 0.0,
         accu_prob: 0.0,
-        qdelay: Span::ZERO,
-        qdelay_old: Span::ZERO,
-        burst_allowance: MAX_BURST,
-        next_update: Time::ZERO,
     })
 }
 
 impl Queue for Pie {
     /// §4.1 and §4.4.
     fn drops_early(&mut self, now: Time, packet: &mut Packet, lanes: &Lanes) -> bool {
-        self.catch_up(now);
-        let light = self.qdelay_old < self.qdelay_ref / 2 && self.drop_prob < 0.2;
-        if self.burst_allowance > Span::ZERO || light || lanes.total().packets <= 2 {
+        self.control.catch_up(now);
+        let Some(drop_prob) = self.control.drop_prob().filter(|_| lanes.total().packets > 2) else {
             return false;
-        }
+        };
         // §5.4: drops come neither too close together nor too far apart.
-        self.accu_prob = if self.drop_prob > 0.0 { self.accu_prob + self.drop_prob } else { 0.0 };
+        self.accu_prob = if drop_prob > 0.0 { self.accu_prob + drop_prob } else { 0.0 };
         let chosen =
-            self.accu_prob >= 8.5 || (self.accu_prob >= 0.85 && self.random.chance(self.drop_prob));
+            self.accu_prob >= 8.5 || (self.accu_prob >= 0.85 && self.random.chance(drop_prob));
         if !chosen {
             return false;
         }
         self.accu_prob = 0.0;
-        !(self.ecn && self.drop_prob < MARK_ECNTH && mark(packet))
+        !(self.ecn && drop_prob < MARK_ECNTH && mark(packet))
     }
 
     fn make_room(&mut self, _now: Time, _lane: usize, _bytes: u32, _lanes: &mut Lanes) -> bool {
@@ -69,19 +69,35 @@ impl Queue for Pie {
     }
 
     fn dequeue(&mut self, now: Time, lanes: &mut Lanes) -> Option<Entry> {
-        self.catch_up(now);
+        self.control.catch_up(now);
         let entry = lanes.pop(0);
-        self.qdelay = entry.as_ref().map_or(Span::ZERO, |entry| now - entry.item.arrived);
-        if lanes.total().packets == 0 {
-            self.qdelay = Span::ZERO;
-        }
+        let waited = entry.as_ref().filter(|_| lanes.total().packets > 0);
+        self.control.qdelay = waited.map_or(Span::ZERO, |entry| now - entry.item.arrived);
         entry
     }
 }
 
-impl Pie {
+impl Control {
+    pub fn new(qdelay_ref: Span, aqm: &Aqm) -> Self {
+        Self {
+            qdelay_ref,
+            t_update: aqm.interval.unwrap_or(Span::millis(15)),
+            drop_prob: 0.0,
+            qdelay: Span::ZERO,
+            qdelay_old: Span::ZERO,
+            burst_allowance: MAX_BURST,
+            next_update: Time::ZERO,
+        }
+    }
+
+    /// Absent while a burst is allowed, or the load is light.
+    pub fn drop_prob(&self) -> Option<f64> {
+        let light = self.qdelay_old < self.qdelay_ref / 2 && self.drop_prob < 0.2;
+        (self.burst_allowance == Span::ZERO && !light).then_some(self.drop_prob)
+    }
+
     /// Runs the updates that have fallen due, so that PIE needs no timer.
-    fn catch_up(&mut self, now: Time) {
+    pub fn catch_up(&mut self, now: Time) {
         while self.next_update <= now {
             let before = (self.drop_prob, self.qdelay_old, self.burst_allowance);
             self.update();

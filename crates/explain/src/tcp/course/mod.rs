@@ -2,11 +2,12 @@
 //!
 //! On a fast, long path the climb takes longer than most transfers, and so decides their goodput.
 
-use linelab_model::tcp::{Congestion, Profile};
+mod slow_start;
 
-use super::control::{HYSTART_GAP, HYSTART_WINDOW};
+use linelab_model::tcp::Profile;
+
 use super::limits::{Connection, Limits};
-use super::window::Window;
+use super::window::{MIN_THRESHOLD, Window};
 use super::{bbr, control};
 
 /// The SYN, its answer, and the first data's way to the receiver, in round trips.
@@ -48,8 +49,10 @@ impl Course {
     pub fn of(connection: &Connection, limits: &Limits, idle_rtt: f64, until: (f64, f64)) -> Self {
         let (steady, (horizon, size)) = (connection.steady(limits), until);
         let time = FIRST_ARRIVAL * idle_rtt + limits.wait;
-        let held =
-            connection.tcp.segments_per_ack().map_or(connection.tcp.ack_delay.as_secs(), |_| 0.0);
+        // Linux answers at once while it opens its window.
+        let is_held = connection.tcp.segments_per_ack().is_none()
+            && connection.tcp.profile == Profile::Classic;
+        let held = if is_held { connection.tcp.ack_delay.as_secs() } else { 0.0 };
         let mut progress = Progress {
             connection,
             limits,
@@ -103,6 +106,17 @@ impl Progress<'_> {
         self.limits.boost.filter(|_| self.credit > 0.0).map_or(self.limits.rate, |it| it.rate)
     }
 
+    /// The windows that a sender may pace out in a round trip, once it has sent so many segments.
+    fn pace(&self, sent: f64) -> f64 {
+        match self.connection.tcp {
+            tcp if !tcp.pacing || sent == 0.0 => f64::INFINITY,
+            // Its estimate is of the round before, which had half as many.
+            tcp if bbr::is_used(tcp) => bbr::STARTUP_GAIN / 2.0,
+            _ if self.window.in_slow_start() => 2.0,
+            _ => control::PACING_RATIO,
+        }
+    }
+
     fn pipe(&self) -> f64 {
         self.rate() * self.rtt
     }
@@ -130,7 +144,7 @@ impl Progress<'_> {
         let stays_open = window.size >= limits.reach
             && limits.reach <= self.peak()
             && (!window.in_slow_start() || limits.window <= limits.overrun);
-        self.cycles >= cycles && !self.has_grown && flight <= steady * rtt
+        self.cycles >= cycles && !self.has_grown && flight <= (steady * rtt).max(MIN_THRESHOLD)
             || limits.loss == 0.0 && !is_boosted && (stays_full || stays_open)
     }
 
@@ -138,13 +152,18 @@ impl Progress<'_> {
     fn step(&mut self, first_rtt: f64) {
         let (limits, is_slow) = (self.limits, self.window.in_slow_start());
         let flight = self.window.open(limits.window);
-        let rtt = if is_slow && flight < limits.window { first_rtt } else { self.rtt };
+        let is_bbr = bbr::is_used(self.connection.tcp);
+        let is_ramp = is_slow || is_bbr && flight < self.pipe();
+        let rtt = if is_ramp && flight < limits.window { first_rtt } else { self.rtt };
         let rate = self.rate().min(limits.rate * flight / (flight - self.credit).max(0.0));
         let period = rtt.max(flight / rate.min(limits.window_rate));
         let to_loss = if limits.loss > 0.0 { self.luck / limits.loss } else { f64::INFINITY };
         let rounds = (STEP * self.time / period).min(to_loss / flight).floor();
         let rounds = if is_slow { 1.0 } else { rounds.max(1.0) };
-        let passing = self.police(flight * rounds, period * rounds);
+        // BBR sends no more than was delivered of a first window that overflows.
+        let is_overrun = is_bbr && self.sent == 0.0 && flight > limits.overrun;
+        let kept = if is_overrun { limits.overrun } else { flight };
+        let passing = self.police(kept * rounds, period * rounds);
         let (start, before) = (self.time, self.sent);
         self.time += period * rounds;
         self.sent += passing;
@@ -154,19 +173,22 @@ impl Progress<'_> {
         }
         self.luck -= passing * limits.loss;
         if rounds == 1.0 {
+            let rate = rate.min(self.pace(before) * flight / period);
             self.points.push((start + passing / rate, self.sent));
         }
 
         let policed = if passing < flight * rounds { passing / rounds } else { f64::INFINITY };
         let most = self.window.size.min(limits.reach).floor();
-        if bbr::is_used(self.connection.tcp) {
-            let window = (2.0 * flight).min(self.pipe()).max(bbr::MIN_WINDOW);
+        if is_bbr {
+            let next = if is_overrun { kept } else { 2.0 * flight };
+            let window = next.min(self.pipe()).max(bbr::MIN_WINDOW);
             self.window.leave_slow_start(window);
             self.window.size = window.min(self.connection.demand(limits, 0.0) * rtt).ceil();
         } else if is_slow {
             self.slow_start(flight, policed.min(to_loss), (start, before));
         } else if most > self.peak() || flight > policed || self.luck <= 0.0 {
-            self.cycles += usize::from(std::mem::take(&mut self.has_grown) || self.luck <= 0.0);
+            let has_grown = std::mem::take(&mut self.has_grown);
+            self.cycles += usize::from(has_grown || self.luck <= 0.0 || flight <= MIN_THRESHOLD);
             self.window.back_off(self.window.size);
             if most > limits.cliff {
                 self.window.back_off(self.window.size);
@@ -187,83 +209,5 @@ impl Progress<'_> {
         let tokens = self.tokens + bucket.rate * time;
         self.tokens = (tokens - segments).clamp(0.0, bucket.size);
         segments.min(tokens)
-    }
-
-    /// `lost` is the place in the round of a segment that is lost to no buffer.
-    fn slow_start(&mut self, flight: f64, lost: f64, (start, before): (f64, f64)) {
-        let (limits, pipe, gain) = (self.limits, self.pipe(), self.window.gain());
-        let full = (pipe + limits.room().1).min(limits.overrun).min(limits.top).min(limits.cliff);
-        let first_loss = full.min(lost);
-        match self.hystart(flight) {
-            Some(acked) if acked <= first_loss && flight <= first_loss => {
-                self.window.leave_slow_start((flight + acked).min(2.0 * limits.window));
-                // What those ACKs released is already on its way, at twice their rate.
-                if (2.0 * acked).min(limits.window) > limits.overrun {
-                    self.window.back_off(self.window.size);
-                }
-            }
-            // The window goes on growing until the ACKs of what came before the loss are in.
-            _ if self.window.size.min(limits.reach) > first_loss => {
-                let size = flight + gain * first_loss;
-                self.window.back_off(size.min(limits.reach / (1.0 - gain / 2.0)));
-                // From then on, what the sender adds to the rate of its ACKs is lost.
-                let excess = size.min(limits.window) * gain / (1.0 + gain);
-                let holes = if self.luck <= 0.0 { 1.0 } else { excess };
-                self.repair(holes, first_loss, (start, before));
-            }
-            // An AQM lets the queue stand for a while before its first drop.
-            _ if flight > (1.0 + gain) * self.peak() => self.window.back_off(flight),
-            _ if self.window.size >= 2.0 * limits.reach => {}
-            _ => self.time += self.window.double(flight),
-        }
-    }
-
-    /// The segments of this round that are acknowledged before HyStart ends slow start, if it does.
-    fn hystart(&self, flight: f64) -> Option<f64> {
-        let (Connection { tcp, stride, .. }, pipe) = (*self.connection, self.pipe());
-        if tcp.congestion != Congestion::Cubic || !tcp.hystart || flight < HYSTART_WINDOW / 2.0 {
-            return None;
-        }
-        let is_train = stride / self.rate() <= HYSTART_GAP;
-        let rise = control::hystart_rise(self.rtt);
-        let acked = match is_train {
-            true => Some(pipe / 2.0).filter(|&half| flight > half),
-            false => Some(0.0).filter(|_| flight > pipe + rise * self.rate()),
-        };
-        acked.map(|acked| acked.max(HYSTART_WINDOW - flight))
-    }
-
-    /// Without SACK each hole takes a round trip, and only the first restarts the timer (RFC 6582).
-    /// After a time-out the sender goes back to the first hole.
-    fn repair(&mut self, holes: f64, lost_at: f64, (start, before): (f64, f64)) {
-        let first = (start + lost_at / self.limits.rate, before + lost_at);
-        let tcp = self.connection.tcp;
-        if tcp.profile != Profile::Classic {
-            // What was sent while the first losses went unnoticed begins a second recovery.
-            if holes > 1.0 {
-                self.window.back_off(self.window.size);
-            }
-            return;
-        }
-        let loaded = self.rtt.max(lost_at / self.limits.rate);
-        let timeout = control::timeout(tcp, loaded);
-        let repairs = if tcp.congestion == Congestion::NewReno { holes } else { f64::INFINITY };
-        if holes > 1.0 && (repairs - 1.0) * loaded > timeout {
-            self.points.pop();
-            self.points.push(first);
-            (self.time, self.sent) = first;
-            self.hold_window(2.0 * loaded + timeout);
-            self.window.time_out();
-        } else {
-            self.hold_window(holes * self.rtt);
-        }
-    }
-
-    /// Duplicate ACKs keep the halved window moving while the holes are filled.
-    fn hold_window(&mut self, time: f64) {
-        let rate = (self.window.size / self.rtt).min(self.limits.share());
-        // New data needs room in the ends' windows, which the holes keep from moving.
-        self.time += time;
-        self.sent += (time * rate).min(self.limits.window);
     }
 }

@@ -1,0 +1,113 @@
+//! A hop at which fluid waits, or is policed.
+
+use linelab_model::stages::ControlLaw;
+use linelab_model::units::Buffer;
+
+use super::Step;
+use super::flux::Flux;
+use super::lane::{Lane, Load, Member};
+use crate::path::{Allotment, Classes, Hop, Passage};
+use crate::share::water;
+
+pub struct Station<'a> {
+    hop: &'a Hop<'a>,
+    /// Each with its class, or its runner where flows wait apart.
+    lanes: Vec<(usize, Lane)>,
+    /// In seconds of its rate: what its bucket holds, and the most that it can.
+    tokens: f64,
+    bucket: f64,
+    /// As multiples of its rate: what it sends while tokens last, what a shared medium leaves it,
+    /// and what it last wanted of that.
+    peak: f64,
+    pub granted: f64,
+    pub wanted: f64,
+}
+
+impl<'a> Station<'a> {
+    pub fn new(hop: &'a Hop<'a>) -> Self {
+        let shaper = hop.medium.token_bucket();
+        let burst = hop.policer.map(|it| it.burst).or(shaper.and_then(|it| it.burst));
+        let bucket = burst.map_or(0.0, |it| 8.0 * it.0 as f64 / hop.capacity);
+        let peak = shaper.and_then(|it| Some(it.peak_rate?.as_bps() / it.rate.as_bps()));
+        let (lanes, peak) = (Vec::new(), peak.unwrap_or(f64::INFINITY));
+        Self { hop, lanes, tokens: bucket, bucket, peak, granted: f64::INFINITY, wanted: 0.0 }
+    }
+
+    pub fn join(&mut self, at: &Passage, mut member: Member) {
+        let Hop { settings, capacity, ref classes, .. } = *self.hop;
+        member.takes_marks &= settings.is_some_and(|it| it.marks());
+        member.filter =
+            settings.filter(|_| !member.is_data).map(|it| it.ack_filter).unwrap_or_default();
+        let (key, copies) = match classes {
+            Classes::ByFlow(_) => (member.runner, member.flows),
+            _ => (at.class, 1.0),
+        };
+        let place = self.lanes.iter().position(|it| it.0 == key).unwrap_or_else(|| {
+            let one = classes.allotment(at.class);
+            let (guarantee, cap) = (copies * one.guarantee / capacity, one.cap / capacity);
+            let allotment = Allotment { guarantee, cap, weight: copies * one.weight, ..one };
+            let law = settings.and_then(ControlLaw::of);
+            self.lanes.push((key, Lane::new(allotment, copies, law)));
+            self.lanes.len() - 1
+        });
+        self.lanes[place].1.members.push(member);
+    }
+
+    /// Replaces its members' `flux` by what leaves.
+    pub fn pass(&mut self, step: Step, flux: &mut [Flux]) {
+        let demand: f64 = self.lanes.iter().map(|it| it.1.demand(flux)).sum();
+        let own = (self.tokens + step.length).min(self.peak * step.length);
+        let time = own.min(self.granted * step.length);
+        self.wanted = demand.min(own) / step.length;
+        self.tokens = (self.tokens + step.length - demand.min(time)).min(self.bucket);
+        if self.hop.policer.is_some() {
+            for member in self.lanes.iter().flat_map(|it| &it.1.members).filter(|_| demand > time) {
+                flux[member.runner].drop(1.0 - time / demand, true);
+            }
+            return;
+        }
+        let is_capped = self.lanes.iter().any(|it| it.1.allotment.cap.is_finite());
+        if is_capped || self.lanes.len() > 1 && demand > time {
+            let asked =
+                self.lanes.iter().map(|(_, it)| (it.allotment, it.demand(flux) / step.length));
+            let shares = water::scheduled(time / step.length, &asked.collect::<Vec<_>>());
+            for ((_, lane), share) in self.lanes.iter_mut().zip(shares) {
+                lane.serve(step, share * step.length, flux);
+            }
+        } else {
+            self.lanes.iter_mut().for_each(|it| it.1.serve(step, time, flux));
+        }
+        if is_capped || demand > time {
+            self.overflow();
+        }
+        self.lanes.iter_mut().for_each(|it| it.1.signal(step, flux));
+    }
+
+    /// A class keeps to its own buffer. When the whole is full, the longest lane pays.
+    fn overflow(&mut self) {
+        let mut held = Load::default();
+        for (_, lane) in &mut self.lanes {
+            if let Some(buffer) = lane.allotment.buffer {
+                shed(self.hop, buffer, lane.backlog, std::iter::once(&mut *lane));
+            }
+            held.add(lane.backlog, 1.0);
+        }
+        let length = |lane: &Lane| lane.backlog.bytes / lane.copies;
+        self.lanes.sort_by(|a, b| length(&b.1).total_cmp(&length(&a.1)));
+        if let Some(buffer) = self.hop.buffer {
+            shed(self.hop, buffer, held, self.lanes.iter_mut().map(|it| &mut it.1));
+        }
+    }
+}
+
+/// Drops what is `held` beyond the buffer. A packet must fit whole, so on average half a place stays
+/// free.
+fn shed<'l>(hop: &Hop, buffer: Buffer, held: Load, lanes: impl Iterator<Item = &'l mut Lane>) {
+    if let Buffer::Packets(count) = buffer {
+        let excess = held.packets + 0.5 - count as f64;
+        lanes.fold(excess, |excess, lane| lane.shed_packets(excess));
+    } else {
+        let excess = held.bytes * (1.0 + 0.5 / held.packets.max(1.0)) - hop.packets_in(buffer, 1.0);
+        lanes.fold(excess, |excess, lane| lane.shed_bytes(excess));
+    }
+}

@@ -1,0 +1,67 @@
+//! What a flow may queue in a buffer, and the window whose bursts overflow it.
+
+use linelab_model::units::Span;
+
+use super::Arrival;
+use crate::obstacles::acks;
+use crate::share::Grant;
+use crate::tcp::{Connection, Limits, bbr, control};
+
+impl Arrival<'_> {
+    pub(super) fn in_queue(&self) -> Limits {
+        let Grant { share, depth, full, flows, .. } = *self.grant;
+        // CoDel lets a queue stand for an interval before it drops, and the window goes on growing.
+        let is_patient = self.hop.target.is_some() && !self.hop.queue.is_proportional();
+        let rounds = if is_patient { acks::CODEL_INTERVAL / self.rtt } else { 0.0 };
+        let growth = rounds * control::increase(self.connection.tcp, self.connection.stride);
+        let (queue, buffer) = (depth * share, full * share);
+        let queue = (queue + growth).min(buffer).max(queue);
+        // The last of the buffer is taken by one burst, and by what the ACKs' jitter adds to it.
+        let burst = control::burst(self.connection.tcp, share) - control::MIN_BURST;
+        let taken = (burst + self.jitter() * share / self.train) * self.excess(f64::INFINITY);
+        let queue = if queue.is_finite() { queue.min((buffer - taken).max(0.0)) } else { queue };
+        Limits { queue, buffer, queue_rate: share, flows, ..Limits::NONE }
+    }
+
+    pub(super) fn in_buffer(&self) -> Limits {
+        let (Self { hop, drain, .. }, Connection { tcp, stride, .. }) = (*self, *self.connection);
+        // One more is being sent.
+        let buffer = hop.buffer_packets(self.at.framed_bytes) + 1.0;
+        // What arrives before its grant waits, and all of a burst that must be reported first.
+        let request_time = hop.medium.request_time();
+        let hold = hop.medium.grants().map_or(0.0, |it| (request_time + it.period).as_secs());
+        let room = buffer - self.train.min(drain) * hold;
+        if room < 0.0 {
+            let window_rate =
+                if tcp.pacing { buffer / hold / self.grant.flows } else { f64::INFINITY };
+            let top = if tcp.pacing { f64::INFINITY } else { buffer };
+            return Limits { window_rate, top, ..Limits::NONE };
+        }
+        let waiting = self.excess(f64::INFINITY);
+        // The first window leaves at once.
+        let first =
+            if f64::from(tcp.initial_window) * waiting > buffer { buffer } else { f64::INFINITY };
+        if bbr::is_used(tcp) {
+            return Limits { window_rate: self.bbr_rate(room), overrun: first, ..Limits::NONE };
+        } else if tcp.pacing {
+            return Limits { top: self.offload_top(room), overrun: first, ..Limits::NONE };
+        }
+        // A window that fits the buffer is safe however it arrives.
+        let top = self.burst_top(room).min(self.bunch_top(room)).max(buffer);
+        let first_burst = control::burst(tcp, 2.0 * buffer / self.rtt).max(stride) * waiting;
+        let overrun = ((room - first_burst).max(0.0) / self.excess(self.doubled())).max(buffer);
+        // One ACK covers a pause of the reader, and releases all that arrived in it. A pause meets
+        // the train for the share of the time that the train is passing.
+        let pauses =
+            tcp.pauses_longer_than(Span::from_secs((room / waiting / self.train).min(1.0)));
+        let overrun = if self.excess(self.doubled()) > 0.0 { overrun } else { f64::INFINITY };
+        let overrun = overrun.min(first);
+        Limits { top, cliff: self.cliff(room), overrun, loss: pauses / self.train, ..Limits::NONE }
+    }
+
+    /// The window that overflows it with what each bunch has beyond this `room`.
+    fn bunch_top(&self, room: f64) -> f64 {
+        let fits = room / self.excess(f64::INFINITY);
+        fits / (1.0 - fits / self.bunch).max(0.0)
+    }
+}
