@@ -19,6 +19,9 @@ struct Args {
     /// Give each line BBRv3, CAKE or L4S
     #[arg(long)]
     modern: bool,
+    /// Test over Wi-Fi that is faster than the line, and keep only the lines that allow it
+    #[arg(long)]
+    wireless: bool,
     /// Print the scenario file of this seed, and score nothing
     #[arg(long, value_name = "SEED")]
     show: Option<u64>,
@@ -48,13 +51,16 @@ fn test(line: &Sold, settings: Settings) -> Option<Measurement> {
 
 fn main() {
     let args = Args::parse();
-    let draw = |seed| if args.modern { Sold::draw(seed).modern() } else { Sold::draw(seed) };
+    let draw = |seed| {
+        let line = if args.modern { Sold::draw(seed).modern() } else { Sold::draw(seed) };
+        if args.wireless { line.over_wifi() } else { Some(line) }
+    };
     if let Some(seed) = args.show {
-        return print!("{}", draw(seed));
+        return draw(seed).into_iter().for_each(|line| print!("{line}"));
     }
     let is_wanted = |line: &Sold| args.kind.as_ref().is_none_or(|kind| kind == line.kind);
     let lines: Vec<Sold> =
-        (args.from..args.from + args.lines).map(draw).filter(is_wanted).collect();
+        (args.from..args.from + args.lines).filter_map(draw).filter(is_wanted).collect();
     for score in args.scores {
         match score {
             Score::Verdicts => {

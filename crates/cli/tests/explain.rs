@@ -282,6 +282,10 @@ fn extreme_lines_get_finite_figures() {
         "flow.flood={type=udp,rate=1Gb/s}; flow.back={type=udp,direction=up,rate=1Gb/s}",
         "flow.download.start=29s; flow.download.size=1B; flow.ping={type=ping}",
         "flow.download.size=1MB; flow.download.interval=1ms",
+        "core.rtt=0ms; down.rate=100Gb/s; flow.upload={direction=up}",
+        "down.rate=1kb/s; up.rate=1kb/s; core.rtt=10s; flow.upload={direction=up}",
+        "down.loss=100%; flow.upload={direction=up}",
+        "flow.download.start=29.99s; flow.b={tcp.congestion=bbr,stop=1ms,rtt=60s}",
     ] {
         let explanation = explain(&line(sets));
         let flow = &explanation.flows[0];
@@ -364,5 +368,99 @@ fn acks_that_come_in_bunches_overflow_a_buffer_of_a_few_packets() {
         assert_eq!(flow.cause, Some(Cause::Burst), "{bunching}");
         let ratio = flow.expected_bps.unwrap() / run.flows[0].goodput_bps.unwrap();
         assert!((0.4..2.5).contains(&ratio), "{ratio}: {bunching}");
+    }
+}
+
+#[track_caller]
+fn assert_expects_the_run(sets: &str, tolerance: f64) -> FlowCeiling {
+    let scenario = line(sets);
+    let (flow, results) = (first(&scenario), linelab_sim::run(&scenario).unwrap());
+    assert_near(flow.expected_bps, results.flows[0].goodput_bps.unwrap(), tolerance, sets);
+    flow
+}
+
+#[test]
+fn a_plain_send_buffer_goes_once_in_each_round_trip() {
+    // 36 segments of 1448 B, in 2.1 ms and what two frames and the hosts add.
+    let sets = "duration=3s; warmup=1s; core.rtt=2.1ms; down.rate=230Mb/s; tcp.send_buffer=53kB";
+    assert_near(assert_expects_the_run(sets, 0.03).expected_bps, 177e6, 0.03, sets);
+}
+
+#[test]
+fn holes_stall_a_window_that_the_ends_limit() {
+    for loss in [0.1, 0.3, 2.0] {
+        let sets = format!("tcp.congestion=bbr; tcp.send_buffer=200kB; down.loss={loss}%");
+        assert_expects_the_run(&format!("core.rtt=60ms; {sets}"), 0.05);
+    }
+}
+
+#[test]
+fn a_buffer_of_about_one_burst_holds_less_than_that() {
+    for hosts in ["tcp.congestion=cubic", "tcp.congestion=reno", "tcp.pacing=true"] {
+        let sets = format!("duration=8s; warmup=3s; core.rtt=8ms; down.buffer=8 packets; {hosts}");
+        assert_expects_the_run(&sets, 0.15);
+    }
+}
+
+#[test]
+fn a_bucket_of_two_packets_passes_about_two_in_a_round_trip() {
+    for tcp in ["tcp.congestion=cubic", "tcp.congestion=reno", "tcp.profile=classic"] {
+        let sets = format!("down.rate=8Mb/s; down.policer={{rate=5Mb/s,burst=4000B}}; {tcp}");
+        let flow = assert_expects_the_run(&sets, 0.2);
+        assert_near(flow.expected_bps, 2.0 * 8.0 * 1448.0 / flow.rtt_s, 0.2, &sets);
+    }
+}
+
+#[test]
+fn a_policer_with_no_tokens_for_a_repair_passes_a_bucket_for_each_time_out() {
+    let policer = "down.rate=8Mb/s; down.policer={rate=1Mb/s,burst=15100B}";
+    for tcp in ["tcp.congestion=cubic", "tcp.profile=classic"] {
+        assert_expects_the_run(&format!("core.rtt=3ms; {policer}; {tcp}"), 0.15);
+    }
+}
+
+#[test]
+fn reno_backs_off_once_at_the_end_of_slow_start() {
+    let sets = "core.rtt=100ms; down.buffer=130 packets; tcp.congestion=reno";
+    assert_expects_the_run(sets, 0.1);
+}
+
+#[test]
+fn flows_that_meet_get_what_a_run_gives_them() {
+    let lopsided = "down.rate=50Mb/s; up.rate=10Mb/s; flow.upload={direction=up}";
+    for sets in [
+        lopsided.into(),
+        format!("{lopsided}; tcp.congestion=bbr"),
+        format!("{lopsided}; up.queue=fq_codel"),
+        "down.rate=20Mb/s; down.queue=codel; flow.download.tcp.congestion=bbr; flow.b={}".into(),
+        "down.rate=20Mb/s; down.queue=cake; flow.b={tcp.congestion=bbr3}".into(),
+    ] {
+        assert_expects_the_run(&sets, 0.2);
+    }
+}
+
+#[test]
+fn flows_that_meet_keep_within_their_line_and_their_causes() {
+    let mut random = Random::new(1, "meetings");
+    let mut between = |low: f64, high: f64| low * (high / low).powf(random.uniform());
+    for turn in 0..60 {
+        let (down, up, rtt) = (between(5.0, 500.0), between(1.0, 50.0), between(4.0, 150.0));
+        let buffers = [between(5.0, 2000.0), between(5.0, 2000.0)].map(f64::round);
+        let queue = ["fifo", "fifo", "codel", "pie", "cake"][turn % 5];
+        let other = ["direction=up", "tcp.congestion=bbr", "tcp.profile=classic,count=4"][turn % 3];
+        let sets = format!(
+            "down.rate={down:.1}Mb/s; up.rate={up:.1}Mb/s; core.rtt={rtt:.1}ms; up.queue={queue}; \
+             down.buffer={} packets; up.buffer={} packets; flow.other={{{other}}}",
+            buffers[0], buffers[1]
+        );
+        let explanation = explain(&line(&sets));
+        let (flows, line_bps) = (&explanation.flows, explanation.lines[0].goodput_bps);
+        let downloads = flows.iter().filter(|it| it.direction == flows[0].direction);
+        // Classic TCP has no timestamps, and so 1% more payload.
+        let total: f64 = downloads.map(|it| it.expected_bps.unwrap()).sum();
+        assert!(total <= 1.04 * line_bps, "{sets}: {total}");
+        let share = flows[0].expected_bps.unwrap() / line_bps;
+        let is_full = flows[0].causes[0].cause == linelab_model::cause::Cause::Line;
+        assert!(if is_full { share > 0.75 } else { share < 0.95 }, "{sets}: {:?}", flows[0]);
     }
 }

@@ -114,10 +114,16 @@ impl Survey {
         Place { name: None, role: Some(role), direction, rate_bps: None, owner, queue_owner: owner }
     }
 
+    /// Over the air, the rate and the queue may be the radio's. A bucket is not.
+    fn may_be_radio(&self) -> bool {
+        self.is_wireless && self.bucket.is_none()
+    }
+
+    /// From its ends, a slow radio and a slow line look alike.
     fn wireless(&self) -> Option<Finding> {
         let home = self.place(Role::LanPort, Party::Subscriber);
         let sign = Sign::Wireless { at_least_bps: self.capacity_bps? };
-        Some(Finding::new(sign, Some(&home), Confidence::Likely))
+        Some(Finding::new(sign, Some(&home), Confidence::Possible))
     }
 
     /// The causes that set the path's rate, whatever the transfer does.
@@ -141,10 +147,13 @@ impl Survey {
             let sign = Sign::TcpLimit { tcp_bps, udp_bps: capacity_bps };
             Finding::new(sign, Some(&line), Confidence::Possible)
         }));
-        if self.is_wireless && (self.falls_short || self.range_bps.is_some()) {
-            found.extend(self.wireless());
-        }
-        if let Some(Others { share, are_on_line }) = self.others {
+        // A radio that carried a boost is not what holds the rate below it, so the boost leads.
+        let is_boosted = self.bucket.is_some_and(|it| it.is_boost(capacity_bps));
+        let mut wireless = self
+            .wireless()
+            .filter(|_| self.is_wireless && (self.falls_short || self.range_bps.is_some()));
+        found.extend(wireless.take_if(|_| !is_boosted));
+        if let Some(Others { share, are_on_line }) = self.others.filter(|_| !self.may_be_radio()) {
             let own = Sign::Competing { flows: None, share, loss: None };
             let mut signs = [own, Sign::Shared { subscribers: None, share, loss: None }];
             signs.rotate_left(usize::from(!are_on_line));
@@ -161,6 +170,7 @@ impl Survey {
             Finding::new(Sign::PortCeiling { port_bps, is_own }, Some(&home), confidence)
         }));
         found.extend(self.bucket.iter().flat_map(|bucket| self.of_bucket(bucket, capacity_bps)));
+        found.extend(wireless);
         found
     }
 
@@ -233,8 +243,7 @@ pub fn weigh(survey: &Survey, idle_s: Option<f64>, of_transfer: Vec<Finding>) ->
         }
         None => found.extend(delays),
     }
-    // Over the air, the rate and the queue may be the radio's. A bucket is not.
-    if survey.is_wireless && survey.bucket.is_none() {
+    if survey.may_be_radio() {
         // Its turns leave gaps, as other traffic does.
         found.retain(|it| !matches!(it.cause(), Cause::Shared | Cause::CompetingFlows));
         if found.iter().all(|it| it.cause() == Cause::QueueDelay) {

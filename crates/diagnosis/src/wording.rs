@@ -191,8 +191,8 @@ impl Finding {
                 rate(port_bps)
             ),
             Sign::Wireless { at_least_bps } => format!(
-                "This host is on a wireless link, which gives {}. The line may be faster: test by \
-                 cable.",
+                "This host is on a wireless link, and gets {}. That may be all that the link gives, \
+                 or the line: test by cable.",
                 rate(at_least_bps)
             ),
             Sign::GrantBuffer { bytes } => format!(

@@ -86,6 +86,17 @@ fn a_test_does_not_lay_it_to_the_isp() {
 }
 
 #[test]
+fn a_test_does_not_lay_a_slow_line_to_fast_wifi() {
+    let text = "core.rtt = '20 ms'\n[[subscriber]]\nname = 'home'\nlan.wifi.phy = '867 Mb/s'\n\
+        down.rate = '50 Mb/s'\nup.rate = '10 Mb/s'";
+    let first = |contract| measured(text, contract).0.down.unwrap().causes.swap_remove(0);
+    assert_eq!(first("50M/10M").cause, Cause::Line);
+    let short = first("80M/10M");
+    assert_eq!(short.confidence, linelab_diagnosis::Confidence::Possible);
+    assert!(short.evidence.contains("or the line: test by cable"), "{short:?}");
+}
+
+#[test]
 fn flows_that_share_the_air_are_offered_a_cable_too() {
     let text = home("phy = '65 Mb/s'", "{ name = 'a' }, { name = 'b' }");
     let advice = advice(&text.replace("2 Gb/s", "200 Mb/s")).to_string();

@@ -34,11 +34,13 @@ const CONTROLLERS: [&str; 11] = [
 ];
 const AQMS: [&str; 4] = ["codel", "fq_codel", "pie", "cake"];
 
+#[derive(Clone)]
 pub struct Line {
     random: Random,
     pub sets: Vec<String>,
     /// In Mb/s, down and up.
     rates: [f64; 2],
+    rtt_ms: f64,
     is_pon: bool,
     has_tconts: bool,
 }
@@ -80,20 +82,27 @@ impl Line {
         resolved.map_err(|error| error.to_string())
     }
 
+    /// The same line with a round trip so many times as long.
+    pub fn stretched(&self, factor: f64) -> Self {
+        let mut line = self.clone();
+        line.set(format!("core.rtt={:.4}ms", self.rtt_ms * factor));
+        line
+    }
+
     fn bare(seed: u64, kind: &str, max_rate: f64) -> Self {
         let random = Random::new(seed, kind);
         let (sets, rates) = (Vec::new(), [0.0; 2]);
-        let mut line = Self { random, sets, rates, is_pon: false, has_tconts: false };
+        let mut line = Self { random, sets, rates, rtt_ms: 0.0, is_pon: false, has_tconts: false };
         let (access, [slow, fast], [even, lopsided]) = line.pick(&MEDIA);
         let down = line.between(slow, fast.min(max_rate));
         line.rates = [down, (down / line.between(even, lopsided)).max(0.25)];
         line.is_pon = access.contains("pon") && !access.contains("fixed");
         line.has_tconts = line.is_pon && !access.contains("apon");
         let (duration, warmup) = line.pick(&[(15, 5), (20, 5), (30, 10)]);
-        let rtt = line.between(2.0, 200.0);
+        line.rtt_ms = (10.0 * line.between(2.0, 200.0)).round() / 10.0;
         line.set(format!("duration={duration}s"));
         line.set(format!("warmup={warmup}s"));
-        line.set(format!("core.rtt={rtt:.1}ms"));
+        line.set(format!("core.rtt={:.1}ms", line.rtt_ms));
         line.set(format!("access={access}"));
         for way in 0..2 {
             line.on(way, format!("rate={:.3}Mb/s", line.rates[way]));

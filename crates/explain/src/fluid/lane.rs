@@ -157,8 +157,8 @@ impl Lane {
     pub fn signal(&mut self, step: Step, flux: &mut [Flux]) {
         let Some(law) = &mut self.law else { return };
         let left: f64 = self.members.iter().map(|it| it.flows * flux[it.runner].packets).sum();
-        // No AQM drops a queue's last packet.
-        let wait = if self.backlog.packets > self.copies { self.wait } else { 0.0 };
+        // No AQM drops a packet that has none behind it.
+        let wait = if self.backlog.packets > 2.0 * self.copies { self.wait } else { 0.0 };
         let signals = law.signals(step.time(), Span::from_secs(wait), left / self.copies);
         if signals == 0.0 || left == 0.0 {
             return;

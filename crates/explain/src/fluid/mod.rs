@@ -11,7 +11,7 @@ mod runner;
 mod sender;
 mod station;
 
-use linelab_model::config::{Direction, FlowKind, QueueKind};
+use linelab_model::config::{Direction, FlowKind, QueueKind, Traffic, Transfers};
 use linelab_model::tcp::Congestion;
 use linelab_model::topology::Role;
 use linelab_model::units::{Span, Time};
@@ -95,7 +95,7 @@ fn follow(layout: &Layout, steady: &[&Held]) -> Option<(Vec<Part>, Vec<Sums>)> {
         runners.iter_mut().zip(&mut flux).for_each(|(it, flux)| *flux = it.at_home(step, *flux));
         up.pass(step, &mut flux);
     }
-    Some((parts, runners.iter().map(|it| it.sums).collect()))
+    Some((parts, runners.iter().map(Runner::sums).collect()))
 }
 
 /// Whether unlike flows meet, and all that they meet has a fluid form.
@@ -104,9 +104,11 @@ fn can_follow(layout: &Layout) -> bool {
     let mut loads = groups.iter().filter(|it| it.flow.kind != FlowKind::Ping && !it.is_blocked());
     let is_mixed = loads.next().is_some_and(|first| loads.any(|it| !it.is_like(first)));
     let is_plain_flow = |it: &Group| {
-        let ends_early = it.flow.size().is_some();
+        let repeats =
+            matches!(it.flow.traffic, Traffic::Tcp { transfers: Transfers::Repeated { .. }, .. });
+        let comes_and_goes = repeats || it.flow.size().is_some();
         let is_l4s = it.tcp().is_some_and(|tcp| tcp.congestion == Congestion::Prague);
-        !ends_early && !is_l4s && it.subscriber.tconts.len() <= 1
+        !comes_and_goes && !is_l4s && it.subscriber.tconts.len() <= 1
     };
     let is_plain_hop = |it: &Hop| {
         let is_special =

@@ -52,7 +52,9 @@ impl Sums {
 }
 
 pub struct Runner<'a> {
-    pub sums: Sums,
+    sums: Sums,
+    /// How much more waits behind holes than when the measuring began.
+    held_up: f64,
     direction: Direction,
     /// Absent for datagrams, and for an application that sends less than it could. Those send
     /// `rate` segments a second.
@@ -79,6 +81,7 @@ impl<'a> Runner<'a> {
         let steps = ((rtt - in_lane).min(layout.end(group)) / step).round().max(1.0);
         Self {
             sums: Sums::default(),
+            held_up: 0.0,
             direction: group.flow.direction,
             loss: sender.as_ref().map_or(0.0, Sender::random_loss),
             sender,
@@ -88,6 +91,11 @@ impl<'a> Runner<'a> {
             // The step itself is one.
             path: vec![Flux::default(); steps as usize - 1].into(),
         }
+    }
+
+    /// What had arrived before the measuring does not count, though a repair may release it.
+    pub fn sums(&self) -> Sums {
+        Sums { segments: self.sums.segments - self.held_up.max(0.0), ..self.sums }
     }
 
     /// What its server sends down, when `arrived` has come up.
@@ -122,7 +130,7 @@ impl<'a> Runner<'a> {
         let sent = sender.answer(step, arrived);
         if is_measured {
             self.sums.time += step.length;
-            self.sums.segments -= sender.out_of_order() - out_of_order;
+            self.held_up += sender.out_of_order() - out_of_order;
             self.sums.flight += sender.flight() * step.length;
         }
         Flux::of_data(sent)

@@ -53,6 +53,9 @@ struct Truth {
 /// From the ends of a line, these look alike.
 const FULL_LINE: &[Cause] = &[Cause::Line, Cause::Tcont, Cause::Port, Cause::Shaper];
 
+/// PHY rates, and what TCP gets of each (docs/models/wifi.md).
+const WIFI: [(f64, f64); 3] = [(433e6, 325e6), (867e6, 551e6), (1201e6, 674e6)];
+
 impl Sold {
     pub fn draw(seed: u64) -> Self {
         let dice = &mut Dice::new(seed, "sold");
@@ -108,6 +111,17 @@ impl Sold {
             self.draft.home(&format!("{}.queue", self.way.name()), word(queue));
         }
         self
+    }
+
+    /// The same line over Wi-Fi that carries at least twice its rates. Absent if none does, or if the
+    /// home's network is what is special about it.
+    pub fn over_wifi(mut self) -> Option<Self> {
+        let (phy_bps, tcp_bps) = Dice::new(self.seed, "wifi").pick(&WIFI);
+        let most_bps =
+            self.truths.iter().map(|it| it.bps[1].max(it.nominal_bps)).fold(0.0, f64::max);
+        let is_home = matches!(self.truth(self.way).causes, [Cause::Wifi | Cause::LanPort, ..]);
+        self.draft.home("lan.wifi.phy", rate(phy_bps));
+        (2.0 * most_bps <= tcp_bps && !is_home).then_some(self)
     }
 
     pub fn settings(&self) -> Settings {
