@@ -66,6 +66,8 @@ pub struct Figures {
     pub seeds: u64,
     /// Half the width of the goodput's 95% interval.
     pub goodput_margin_bps: Option<f64>,
+    /// The goodput on the scenario's own seed, which one run gives again.
+    pub rerun_bps: f64,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize)]
@@ -126,7 +128,8 @@ pub enum Harm {
 impl PartialEq for Figures {
     fn eq(&self, other: &Self) -> bool {
         let fields = |it: &Self| (it.goodput_bps, it.rtt_s(), it.seeds, it.goodput_margin_bps);
-        fields(self) == fields(other) && self.completion_s == other.completion_s
+        fields(self) == fields(other)
+            && (self.completion_s, self.rerun_bps) == (other.completion_s, other.rerun_bps)
     }
 }
 

@@ -22,16 +22,22 @@ const DELAY_NOTICED: f64 = 1.1;
 /// For each flow that moves.
 pub fn effects(checkup: &Checkup, before: &Trial, after: &Trial) -> Vec<(Entry, Effect)> {
     let others = before.readings.iter().filter(|(entry, _)| **entry != checkup.entry);
+    let firsts = [before, after].map(Trial::first);
     let effect = |(entry, was): (&Entry, &Reading)| {
         let now = after.readings.get(entry)?;
+        // A rerun has the first seed alone, so a rise there is told even if the means hide it.
+        let (means, first) = ([was, now], firsts.each_ref().map(|it| it.of(entry)));
+        let rise = |[was, now]: [&Reading; 2]| Some(now.latency_p95_s()? / was.latency_p95_s()?);
+        let is_hidden = rise(first) > Some(DELAY_HARM) && rise(means) <= Some(DELAY_NOTICED);
+        let [waited, waits] = if is_hidden { first } else { means };
         let effect = Effect {
             flow: entry.name(),
             baseline_bps: was.goodput(),
             goodput_bps: now.goodput(),
-            baseline_rtt_p95_s: was.rtt_p95_s,
-            rtt_p95_s: now.rtt_p95_s,
-            baseline_delay_p95_s: was.delay_p95_s,
-            delay_p95_s: now.delay_p95_s,
+            baseline_rtt_p95_s: waited.rtt_p95_s,
+            rtt_p95_s: waits.rtt_p95_s,
+            baseline_delay_p95_s: waited.delay_p95_s,
+            delay_p95_s: waits.delay_p95_s,
             baseline_loss: was.loss,
             loss: now.loss,
             harms: harms(checkup, entry, before, after),
@@ -41,7 +47,7 @@ pub fn effects(checkup: &Checkup, before: &Trial, after: &Trial) -> Vec<(Entry, 
             (Some(was), Some(now)) => (now - was).abs() > MOVED * was,
             (was, now) => was != now,
         });
-        (moved || !effect.harms.is_empty()).then(|| (entry.clone(), effect))
+        (moved || is_hidden || !effect.harms.is_empty()).then(|| (entry.clone(), effect))
     };
     others.filter_map(effect).collect()
 }

@@ -27,6 +27,7 @@ impl Display for Advice {
         for (index, change) in self.changes.iter().enumerate() {
             writeln!(f, "{}. {}", index + 1, flags(&change.set))?;
             change.costs().iter().try_for_each(|cost| writeln!(f, "   {}", printable(cost)))?;
+            rerun(change.figures).iter().try_for_each(|note| writeln!(f, "   {note}"))?;
         }
         let mut pasteable = (1..).zip(&self.changes).filter(|it| !it.1.recipes.is_empty());
         if let Some((number, change)) = pasteable.next() {
@@ -122,6 +123,17 @@ fn goodput(figures: Figures) -> Cell {
             format!("{} ± {:.0}%", rate(bps), 100.0 * margin / bps)
         }
         _ => rate(bps),
+    })
+}
+
+/// What one run with the change gives, if chance sets that apart from the table's mean.
+fn rerun(figures: Figures) -> Option<String> {
+    let Figures { goodput_bps, rerun_bps, seeds, .. } = figures;
+    ((rerun_bps - goodput_bps).abs() > WORTH_SHOWING * goodput_bps).then(|| {
+        format!(
+            "One run with this gives {}; the table has the mean of {seeds} seeds.",
+            rate(rerun_bps)
+        )
     })
 }
 

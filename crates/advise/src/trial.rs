@@ -72,6 +72,11 @@ impl Trial {
         Self { scenario, runs, readings }
     }
 
+    /// On the scenario's own seed alone.
+    pub fn first(&self) -> Self {
+        Self::new(self.scenario.clone(), self.runs[..1].to_vec())
+    }
+
     /// Of one of the subscriber's own entries.
     pub fn of(&self, entry: &Entry) -> &Reading {
         &self.readings[entry]
@@ -112,6 +117,7 @@ impl Reading {
             completion_s: self.completion_s,
             seeds: self.goodputs.len() as u64,
             goodput_margin_bps: Estimate::of(self.goodputs.clone()).and_then(|it| it.half_width),
+            rerun_bps: self.goodputs[0],
         }
     }
 }

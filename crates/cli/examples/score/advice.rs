@@ -27,7 +27,10 @@ pub struct Cures {
     reached: BTreeMap<Cause, Tally>,
     reaches: Check,
     announces: Check,
+    /// With every `--set` that is printed, against the figure that is printed for one run.
     repeats: Check,
+    /// At full length, against the table's mean over seeds.
+    is_near_mean: Tally,
 }
 
 /// The other faults are what the subscriber sends, so lifting them changes the task, not the line.
@@ -87,10 +90,18 @@ impl Scorer for Cures {
     fn add(&mut self, line: &Line) {
         let case = &line.case;
         let mut has_reached = false;
-        if let Some(first) = line.advice().and_then(|it| it.changes.first()) {
+        if let Some((first, cut)) =
+            line.advice().and_then(|it| Some((it.changes.first()?, &it.shortened)))
+        {
             let after = run(case, &first.set);
             let figures = Figures::of(&Case::subject(), &after);
             let error = figures.goodput_bps / first.figures.goodput_bps - 1.0;
+            self.is_near_mean.add(error.abs() <= MAX_RERUN_ERROR);
+            let as_printed = match cut.is_empty() {
+                true => figures,
+                false => Figures::of(&Case::subject(), &run(case, &[&first.set[..], cut].concat())),
+            };
+            let error = as_printed.goodput_bps / first.figures.rerun_bps - 1.0;
             self.repeats.add(case.seed, error.abs() <= MAX_RERUN_ERROR);
             let is_alone = after.scenario.flow_entries().len() == 1;
             self.announces.add(case.seed, is_alone || announces(first, &run(case, &[]), &after));
@@ -117,6 +128,6 @@ impl Display for Cures {
         ] {
             write!(f, "\n{what}: {check}")?;
         }
-        Ok(())
+        write!(f, "\nAt full length, it is within 10% of the mean: {}", self.is_near_mean)
     }
 }
