@@ -25,12 +25,16 @@ pub struct Buffers<'a> {
 impl Buffers<'_> {
     /// What they allow in each round trip of an empty path, and which of them allows less.
     pub fn each_round(&self) -> (f64, End) {
-        self.allowed(|level, write| (level / write).ceil() * write)
+        match self.tcp.segments_per_ack() {
+            // One ACK frees the whole buffer.
+            None => self.allowed(|level, write| level + write),
+            Some(_) => self.allowed(|level, write| (level / write).ceil() * write),
+        }
     }
 
     /// What they allow in flight while it queues.
     pub fn largest(&self) -> f64 {
-        self.allowed(|level, write| level + write / 2.0).0
+        self.allowed(|level, write| level + write / 2.0).0.max(self.each_round().0)
     }
 
     /// What they allow just after a write.

@@ -18,6 +18,9 @@ impl Progress<'_> {
                 // What those ACKs released is already on its way, at twice their rate.
                 if (2.0 * acked).min(limits.window) > limits.overrun {
                     self.window.back_off(self.window.size);
+                    if self.is_stalled() {
+                        self.window.back_off(self.window.size);
+                    }
                 }
             }
             // The window goes on growing until the ACKs of what came before the loss are in.
@@ -51,19 +54,24 @@ impl Progress<'_> {
         acked.map(|acked| acked.max(HYSTART_WINDOW - flight))
     }
 
+    /// Whether the window that has just lost, and the one after it, are more than the ends allow. The
+    /// holes then stall their window, which opens at once with the last repair.
+    fn is_stalled(&self) -> bool {
+        self.window.size * (1.0 + 1.0 / control::beta(self.connection.tcp)) > self.limits.window
+    }
+
     /// Without SACK each hole takes a round trip, and only the first restarts the timer (RFC 6582).
     /// After a time-out the sender goes back to the first hole.
     fn repair(&mut self, holes: f64, lost_at: f64, (start, before): (f64, f64)) {
         let first = (start + lost_at / self.limits.rate, before + lost_at);
         let tcp = self.connection.tcp;
         if tcp.profile != Profile::Classic {
-            // Losses in what follows begin a second recovery. They come if the holes stall the ends'
-            // window, which then opens at once, or if CUBIC goes on at 0.7 with most of a round to come.
+            // Losses in what follows begin a second recovery. They come after a stall, or if CUBIC goes
+            // on at 0.7 of the rate with much of a round to come.
             let (beta, size) = (control::beta(tcp), self.window.size);
-            let is_stalled = size + size / beta > self.limits.window;
             let is_early =
                 lost_at < beta * (size / beta - lost_at) && tcp.congestion == Congestion::Cubic;
-            if holes > 1.0 && (is_stalled || is_early) {
+            if holes > 1.0 && (self.is_stalled() || is_early) {
                 self.window.back_off(self.window.size);
             }
             return;
