@@ -24,9 +24,9 @@ use network::Network;
 use runner::{Part, Runner, Sums};
 
 const MAX_GROUPS: usize = 12;
-/// A run takes about so many steps, but its shortest round trip takes from 3 to 16.
-const STEPS: f64 = 6000.0;
-const STEPS_PER_ROUND: [f64; 2] = [3.0, 16.0];
+/// A run takes about so many steps, but its shortest round trip takes from 3 to 32.
+const STEPS: f64 = 12_000.0;
+const STEPS_PER_ROUND: [f64; 2] = [3.0, 32.0];
 /// Steps times runners. To keep within it, a step grows up to a whole round trip.
 const MAX_WORK: f64 = 300_000.0;
 
