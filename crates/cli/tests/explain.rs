@@ -464,3 +464,32 @@ fn flows_that_meet_keep_within_their_line_and_their_causes() {
         assert!(if is_full { share > 0.75 } else { share < 0.95 }, "{sets}: {:?}", flows[0]);
     }
 }
+
+#[test]
+fn a_shortfall_beside_other_traffic_is_laid_to_nothing_slight() {
+    use linelab_model::cause::Cause::{AckPath, Buffer};
+    let queues = "down.queue=fq_codel; up.queue=fq_codel; flow.upload={direction=up}";
+    let lone = "flow.download={direction=up,rtt=150ms,tcp.profile=classic}; flow.call={type=voice}";
+    for (sets, cause) in [
+        (format!("down.rate=200Mb/s; up.rate=5Mb/s; {queues}"), AckPath),
+        (format!("duration=20s; warmup=5s; up.rate=50Mb/s; up.queue=pie; {lone}"), Buffer),
+    ] {
+        assert_eq!(first(&line(&sets)).causes[0].cause, cause, "{sets}");
+    }
+}
+
+#[test]
+fn what_the_formulas_leave_out_is_not_called_sure() {
+    for sets in [
+        "down.rate=1Gb/s; down.queue=cake",
+        "down.rate={steps=[[0s,100Mb/s],[10s,10Mb/s]]}; warmup=0s; flow.download.start=10s",
+    ] {
+        assert_ne!(first(&line(sets)).causes[0].confidence, linelab_diagnosis::Confidence::Sure);
+    }
+}
+
+#[test]
+fn a_small_buffer_is_given_its_own_size() {
+    let evidence = first(&line("down.buffer=20 packets")).causes.swap_remove(0).evidence;
+    assert!(evidence.contains("30 kB"), "{evidence}");
+}

@@ -114,11 +114,6 @@ impl Survey {
         Place { name: None, role: Some(role), direction, rate_bps: None, owner, queue_owner: owner }
     }
 
-    /// Over the air, the rate and the queue may be the radio's. A bucket is not.
-    fn may_be_radio(&self) -> bool {
-        self.is_wireless && self.bucket.is_none()
-    }
-
     /// From its ends, a slow radio and a slow line look alike.
     fn wireless(&self) -> Option<Finding> {
         let home = self.place(Role::LanPort, Party::Subscriber);
@@ -153,7 +148,7 @@ impl Survey {
             .wireless()
             .filter(|_| self.is_wireless && (self.falls_short || self.range_bps.is_some()));
         found.extend(wireless.take_if(|_| !is_boosted));
-        if let Some(Others { share, are_on_line }) = self.others.filter(|_| !self.may_be_radio()) {
+        if let Some(Others { share, are_on_line }) = self.others.filter(|_| !self.is_wireless) {
             let own = Sign::Competing { flows: None, share, loss: None };
             let mut signs = [own, Sign::Shared { subscribers: None, share, loss: None }];
             signs.rotate_left(usize::from(!are_on_line));
@@ -243,9 +238,12 @@ pub fn weigh(survey: &Survey, idle_s: Option<f64>, of_transfer: Vec<Finding>) ->
         }
         None => found.extend(delays),
     }
-    if survey.may_be_radio() {
-        // Its turns leave gaps, as other traffic does.
-        found.retain(|it| !matches!(it.cause(), Cause::Shared | Cause::CompetingFlows));
+    // A radio's turns leave gaps, as other traffic does.
+    found.retain(|it| {
+        !survey.is_wireless || !matches!(it.cause(), Cause::Shared | Cause::CompetingFlows)
+    });
+    // Over the air, the rate and the queue may be the radio's. A bucket is not.
+    if survey.is_wireless && survey.bucket.is_none() {
         if found.iter().all(|it| it.cause() == Cause::QueueDelay) {
             found.splice(0..0, survey.wireless());
         }

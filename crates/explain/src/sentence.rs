@@ -84,6 +84,8 @@ fn unequal_shares(outlook: &Outlook) -> Option<&'static str> {
     let (_, grant) = outlook.held.situation(outlook.layout, outlook.group).narrowest();
     Some(match grant.bias? {
         Bias::Bbr => " The shares are not equal: BBR does not back off for loss, as the others do.",
-        Bias::Growth => " The shares are not equal: round trips or congestion controls differ.",
+        Bias::Growth => {
+            " The shares are not equal: round trips, starts or congestion controls differ."
+        }
     })
 }

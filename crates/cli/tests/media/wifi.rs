@@ -97,6 +97,18 @@ fn a_test_does_not_lay_a_slow_line_to_fast_wifi() {
 }
 
 #[test]
+fn the_gaps_between_turns_are_not_other_traffic() {
+    let text = "core.rtt = '20 ms'\n[[subscriber]]\nname = 'home'\nlan.wifi.phy = '867 Mb/s'\n\
+        down.rate = '500 Mb/s'\nup.rate = '20 Mb/s'\n\
+        down.shaper = { rate = '50 Mb/s', burst = '20 MB', peak_rate = '100 Mb/s' }";
+    for contract in ["50M/20M", "100M/20M"] {
+        let causes = measured(text, contract).0.down.unwrap().causes;
+        assert_eq!(causes[0].cause, Cause::Boost, "{causes:?}");
+        assert!(causes.iter().all(|it| it.cause != Cause::Shared), "{causes:?}");
+    }
+}
+
+#[test]
 fn flows_that_share_the_air_are_offered_a_cable_too() {
     let text = home("phy = '65 Mb/s'", "{ name = 'a' }, { name = 'b' }");
     let advice = advice(&text.replace("2 Gb/s", "200 Mb/s")).to_string();

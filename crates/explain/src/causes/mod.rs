@@ -2,6 +2,7 @@
 
 mod cure;
 mod followed;
+mod shortfall;
 mod signs;
 mod stream;
 mod suspect;

@@ -16,6 +16,7 @@ pub enum Spot {
     Class(usize, u64),
     Sender,
     Receiver,
+    Unknown,
 }
 
 #[derive(Clone)]
@@ -55,6 +56,7 @@ impl Suspect {
             &topology.elements[index + offset]
         };
         let place = match self.spot {
+            Spot::Unknown => return Finding::new(self.sign.clone(), None, self.confidence),
             Spot::Sender => Place::host(topology.sender(home, way), way),
             Spot::Receiver => Place::host(topology.sender(home, way.reverse()), way),
             Spot::Element(index) => Place::of(element(index)),

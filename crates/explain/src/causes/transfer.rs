@@ -3,10 +3,12 @@
 
 use linelab_diagnosis::thresholds::{ENOUGH, GAIN, NEARLY_ENOUGH};
 use linelab_diagnosis::{Confidence, Sign};
+use linelab_model::config::QueueKind;
 use linelab_model::tcp::{Congestion, TcpConfig};
 use linelab_model::topology::Role;
 
 use super::cure::{self, Cure};
+use super::shortfall::shortfall;
 use super::signs;
 use super::suspect::{Next, Spot, Suspect};
 use crate::obstacles::{Kind, Obstacle, together};
@@ -39,8 +41,7 @@ pub fn suspects(outlook: &Outlook) -> Vec<Suspect> {
     let mut suspects = in_order_of_gain(outlook);
     add_slow_start(outlook, &mut suspects);
     if suspects.is_empty() {
-        let confidence = Confidence::Possible;
-        suspects.push(Suspect { confidence, ..fills_line(outlook, expected, false) });
+        suspects.push(shortfall(outlook, expected));
     }
     suspects
 }
@@ -111,7 +112,11 @@ pub fn fills_line(outlook: &Outlook, goodput: f64, is_sure: bool) -> Suspect {
             goodput_bps: copies * goodput.min(line_bps),
             line_bps: Some(copies * line_bps),
         },
-        confidence: if is_sure { Confidence::Sure } else { Confidence::Likely },
+        confidence: match is_sure {
+            true => Confidence::Sure,
+            false if may_overflow_cake(outlook) => Confidence::Possible,
+            false => Confidence::Likely,
+        },
         ..signs::of(outlook, line.expect("every path crosses the line"))
     }
 }
@@ -151,8 +156,8 @@ fn is_contested(outlook: &Outlook, goodput: f64) -> bool {
     })
 }
 
-/// They leave out the bursts of Wi-Fi's turns, those that overflow a few packets of room, and how
-/// BBRv3 and Prague answer loss and marks.
+/// They leave out the bursts of Wi-Fi's turns, those that overflow a few packets of room, the course
+/// of a rate that varies, and how BBRv3 and Prague answer loss and marks.
 fn has_firm_formulas(outlook: &Outlook) -> bool {
     let Outlook { layout, group, .. } = *outlook;
     let is_new = |tcp: &TcpConfig| matches!(tcp.congestion, Congestion::Bbr3 | Congestion::Prague);
@@ -160,10 +165,25 @@ fn has_firm_formulas(outlook: &Outlook) -> bool {
         let hop = &layout.hops[at.hop];
         let bucket = hop.policer.map(|it| it.burst.0 as f64 / at.framed_bytes);
         let room = bucket.or(hop.buffer.map(|_| hop.buffer_packets(at.framed_bytes)));
-        hop.role != Role::Wifi && room.is_none_or(|it| it >= FEW_PACKETS)
+        hop.role != Role::Wifi
+            && hop.medium.varying_rate().is_none()
+            && room.is_none_or(|it| it >= FEW_PACKETS)
     };
     group.data.iter().all(is_plain)
+        && !may_overflow_cake(outlook)
         && !layout.groups.iter().any(|it| it.home == group.home && it.tcp().is_some_and(is_new))
+}
+
+/// Refills of Linux's send buffer let a queue dip, so CAKE does not drop until they overflow it. Its
+/// BLUE then goes on dropping for rounds, which the formulas leave out.
+fn may_overflow_cake(outlook: &Outlook) -> bool {
+    let Outlook { layout, group, held } = *outlook;
+    let Some(tcp) = group.tcp().filter(|it| it.has_linux_send_buffer()) else { return false };
+    let (at, grant) = held.situation(layout, group).narrowest();
+    let (buffers, rtt) = (group.buffers(tcp), outlook.idle_rtt());
+    layout.hops[at.hop].queue == QueueKind::Cake
+        && buffers.waking_level() < grant.share * (rtt + grant.depth)
+        && buffers.reach() > grant.share * (rtt + grant.full)
 }
 
 /// It leads where it costs more time than the data takes, and nothing else costs as much.

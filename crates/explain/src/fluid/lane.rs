@@ -176,14 +176,16 @@ impl Lane {
         self.drop_from(oldest, left * (share - 1.0), |it| f64::from(!it.takes_marks));
     }
 
-    /// Drops so many of the packets that came last.
-    pub fn shed_packets(&mut self, excess: f64) -> f64 {
-        self.drop_from((0..self.layers.len()).rev(), excess, |_| 1.0)
-    }
-
-    /// The same for bytes, of which an ACK needs so few that it finds room where data does not.
-    pub fn shed_bytes(&mut self, excess: f64) -> f64 {
+    /// Drops so many packets, or bytes, of those that came last, and gives what it had too few for.
+    pub fn shed(&mut self, step: Step, excess: f64, counts_packets: bool) -> f64 {
+        if let Some(law) = self.law.as_mut().filter(|_| excess > 0.0) {
+            law.handle_overflow(step.time());
+        }
         let newest = (0..self.layers.len()).rev();
+        if counts_packets {
+            return self.drop_from(newest, excess, |_| 1.0);
+        }
+        // An ACK needs so few bytes that it finds room where data does not.
         let data = |it: &Member| if it.is_data { it.bytes } else { 0.0 };
         let excess = self.drop_from(newest.clone().take(1), excess, data);
         self.drop_from(newest, excess, |it| it.bytes)

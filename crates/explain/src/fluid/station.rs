@@ -78,36 +78,39 @@ impl<'a> Station<'a> {
             self.lanes.iter_mut().for_each(|it| it.1.serve(step, time, flux));
         }
         if is_capped || demand > time {
-            self.overflow();
+            self.overflow(step);
         }
         self.lanes.iter_mut().for_each(|it| it.1.signal(step, flux));
     }
 
     /// A class keeps to its own buffer. When the whole is full, the longest lane pays.
-    fn overflow(&mut self) {
+    fn overflow(&mut self, step: Step) {
         let mut held = Load::default();
         for (_, lane) in &mut self.lanes {
             if let Some(buffer) = lane.allotment.buffer {
-                shed(self.hop, buffer, lane.backlog, std::iter::once(&mut *lane));
+                let (excess, counts_packets) = excess(self.hop, buffer, lane.backlog);
+                lane.shed(step, excess, counts_packets);
             }
             held.add(lane.backlog, 1.0);
         }
         let length = |lane: &Lane| lane.backlog.bytes / lane.copies;
         self.lanes.sort_by(|a, b| length(&b.1).total_cmp(&length(&a.1)));
         if let Some(buffer) = self.hop.buffer {
-            shed(self.hop, buffer, held, self.lanes.iter_mut().map(|it| &mut it.1));
+            let (excess, counts_packets) = excess(self.hop, buffer, held);
+            self.lanes
+                .iter_mut()
+                .fold(excess, |excess, it| it.1.shed(step, excess, counts_packets));
         }
     }
 }
 
-/// Drops what is `held` beyond the buffer. A packet must fit whole, so on average half a place stays
-/// free.
-fn shed<'l>(hop: &Hop, buffer: Buffer, held: Load, lanes: impl Iterator<Item = &'l mut Lane>) {
-    if let Buffer::Packets(count) = buffer {
-        let excess = held.packets + 0.5 - count as f64;
-        lanes.fold(excess, |excess, lane| lane.shed_packets(excess));
-    } else {
-        let excess = held.bytes * (1.0 + 0.5 / held.packets.max(1.0)) - hop.packets_in(buffer, 1.0);
-        lanes.fold(excess, |excess, lane| lane.shed_bytes(excess));
+/// What is `held` beyond the buffer, and whether that is in packets. A packet must fit whole, so on
+/// average half a place stays free.
+fn excess(hop: &Hop, buffer: Buffer, held: Load) -> (f64, bool) {
+    match buffer {
+        Buffer::Packets(count) => (held.packets + 0.5 - count as f64, true),
+        _ => {
+            (held.bytes * (1.0 + 0.5 / held.packets.max(1.0)) - hop.packets_in(buffer, 1.0), false)
+        }
     }
 }

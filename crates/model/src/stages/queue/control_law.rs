@@ -27,6 +27,12 @@ impl ControlLaw {
         }))
     }
 
+    pub fn handle_overflow(&mut self, now: Time) {
+        if let Law::Cobalt(cobalt, tuning) = &mut self.0 {
+            cobalt.handle_overflow(now, tuning);
+        }
+    }
+
     /// How many it drops or marks of the `packets` that have left since the last call, after this
     /// `wait`.
     pub fn signals(&mut self, now: Time, wait: Span, packets: f64) -> f64 {
@@ -38,7 +44,11 @@ impl ControlLaw {
                 count(&mut || control.signals(now, wait, parameters))
             }
             Law::Cobalt(cobalt, tuning) => {
-                count(&mut || cobalt.signals(now, wait > tuning.tolerated_wait(), tuning))
+                if wait == Span::ZERO {
+                    cobalt.ease_blue(now, tuning);
+                }
+                packets * cobalt.drop_probability
+                    + count(&mut || cobalt.signals(now, wait > tuning.tolerated_wait(), tuning))
             }
             Law::Pie(control) => {
                 control.catch_up(now);
