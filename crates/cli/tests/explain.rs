@@ -429,7 +429,7 @@ fn reno_backs_off_once_at_the_end_of_slow_start() {
 fn flows_that_meet_get_what_a_run_gives_them() {
     let lopsided = "down.rate=50Mb/s; up.rate=10Mb/s; flow.upload={direction=up}";
     for sets in [
-        lopsided.into(),
+        format!("{lopsided}; down.buffer=100 packets; up.buffer=100 packets; core.rtt=50ms"),
         format!("{lopsided}; tcp.congestion=bbr"),
         format!("{lopsided}; up.queue=fq_codel"),
         "down.rate=20Mb/s; down.queue=codel; flow.download.tcp.congestion=bbr; flow.b={}".into(),

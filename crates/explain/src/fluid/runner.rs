@@ -115,7 +115,9 @@ impl<'a> Runner<'a> {
         if way != self.direction {
             arrived.drop(self.loss, true);
             self.sums.segments += if is_measured { arrived.segments } else { 0.0 };
-            return Flux { packets: arrived.packets * self.acks, ..arrived };
+            let is_quick = self.sender.as_ref().is_some_and(Sender::gets_quick_acks);
+            let acks = if is_quick { 1.0 } else { self.acks };
+            return Flux { packets: arrived.packets * acks, ..arrived };
         }
         let Some(sender) = self.sender.as_mut().filter(|_| is_running) else {
             let sends = is_running && self.sender.is_none();

@@ -77,6 +77,12 @@ impl<'a> Sender<'a> {
         self.limits.loss
     }
 
+    /// In its first slow start each segment opens Linux's window further, and is answered at once.
+    pub fn gets_quick_acks(&self) -> bool {
+        let is_opening = self.has_sack() && self.tcp.receive_window.is_none();
+        is_opening && !self.has_model() && self.window.in_slow_start()
+    }
+
     pub fn flight(&self) -> f64 {
         self.history.flight()
     }
