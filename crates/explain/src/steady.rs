@@ -98,13 +98,7 @@ impl<'a> Solver<'a> {
         let asked = |&port: &usize| {
             let (claim, copies) = (hops[port].claim?, copies[port]);
             let want: f64 = self.arrivals(port).iter().map(|it| it.stream.want(0.0)).sum();
-            let (guarantee, weight) = (claim.guarantee.as_bps(), claim.weight.max(f64::EPSILON));
-            let allotment = Allotment {
-                guarantee: guarantee * copies,
-                weight: weight * copies,
-                ..Allotment::EQUAL
-            };
-            Some((allotment, want * copies))
+            Some((Allotment::of_claim(claim, copies), want * copies))
         };
         let asked: Vec<_> = ports.iter().filter_map(asked).collect();
         let rooms = water::scheduled(hops[first].capacity, &asked);

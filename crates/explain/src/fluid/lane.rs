@@ -11,6 +11,7 @@ use super::flux::Flux;
 use crate::path::Allotment;
 
 /// The flows of one runner in a lane.
+#[derive(Default)]
 pub struct Member {
     pub runner: usize,
     pub flows: f64,
@@ -22,6 +23,8 @@ pub struct Member {
     pub filter: AckFilterKind,
     /// The packets that each flow has in the queue.
     pub queued: f64,
+    /// A filter has removed all that it had in the layers that came before this.
+    pub cleared_until: f64,
 }
 
 /// An amount of all members' packets.
@@ -136,11 +139,13 @@ impl Lane {
         };
         arrival.packets = arrival.packets.min(kept);
         let mut surplus = member.queued + arrival.packets - kept;
-        let queued = self.layers.iter_mut().zip(self.fluid.iter_mut().skip(place).step_by(count));
-        for (layer, flux) in queued {
+        let first = self.layers.partition_point(|it| it.came < member.cleared_until);
+        let fluid = self.fluid.range_mut(first * count..).skip(place).step_by(count);
+        for (layer, flux) in self.layers.range_mut(first..).zip(fluid) {
             if surplus <= 0.0 {
                 break;
             }
+            member.cleared_until = layer.came;
             let packets = flux.packets * layer.left;
             let share = if packets > surplus { surplus / packets } else { 1.0 };
             *arrival += Flux { packets: 0.0, ..*flux * (share * layer.left) };

@@ -1,8 +1,6 @@
 //! The stations of a layout, in the order in which fluid meets them.
 
-use std::collections::BTreeMap;
-
-use linelab_model::config::{AckFilterKind, Direction};
+use linelab_model::config::Direction;
 use linelab_model::topology::Role;
 
 use super::Step;
@@ -10,7 +8,7 @@ use super::flux::Flux;
 use super::lane::Member;
 use super::runner::Part;
 use super::station::Station;
-use crate::path::{Allotment, Layout, Passage};
+use crate::path::{Allotment, Hop, Layout, Passage};
 use crate::share::water;
 
 /// A station as a port of a shared medium. Rates are shares of the medium.
@@ -22,76 +20,81 @@ struct Port {
 }
 
 /// One direction.
+#[derive(Default)]
 pub struct Network<'a> {
     stations: Vec<Station<'a>>,
+    /// For each station: its hop and part of the subscribers, and how many stand before it on a route.
+    keys: Vec<(usize, usize)>,
+    depths: Vec<usize>,
     order: Vec<usize>,
     ports: Vec<Port>,
 }
 
+/// The time that one of these packets takes at its hop.
+fn time_at(layout: &Layout, at: &Passage) -> f64 {
+    8.0 * at.cost_bytes / layout.hops[at.hop].capacity
+}
+
 impl<'a> Network<'a> {
     pub fn of(layout: &'a Layout<'a>, parts: &[Part], way: Direction) -> Self {
-        let (mut stations, mut places, mut ports) = (Vec::new(), Vec::new(), Vec::<Port>::new());
-        let mut known = BTreeMap::new();
-        for (runner, part) in parts.iter().enumerate() {
-            let group = &layout.groups[part.group];
-            let is_data = group.flow.direction == way;
-            let route = if is_data { &group.data } else { &group.acks };
-            let hop_of = |at: &Passage| &layout.hops[at.hop];
-            let time = |at: &Passage| 8.0 * at.cost_bytes / hop_of(at).capacity;
-            // A line that has T-CONTs, and a largest grant, slow the queue that feeds them.
-            let is_gate = |at: &&Passage| {
-                hop_of(at).buffer.is_none()
-                    && matches!(hop_of(at).role, Role::Line | Role::GrantCap)
-            };
-            let gated = route.iter().filter(is_gate).map(time).fold(0.0, f64::max);
-            let holds = |at: &&Passage| {
-                let hop = hop_of(at);
-                hop.claim.is_none() && (hop.buffer.is_some() || hop.policer.is_some())
-            };
-            for (place, at) in route.iter().filter(holds).enumerate() {
-                let (hop, is_own) = (hop_of(at), hop_of(at).role != Role::Core);
-                let home = if is_own { part.home } else { 0 };
-                let index = *known.entry((at.hop, home)).or_insert_with(|| {
-                    stations.push(Station::new(hop));
-                    places.push(0);
-                    stations.len() - 1
-                });
-                places[index] = places[index].max(place);
-                let time = time(at).max(if hop.role.is_line() { gated } else { 0.0 });
-                let member = Member {
-                    runner,
-                    flows: part.flows * if is_own { 1.0 } else { part.homes },
-                    bytes: at.framed_bytes,
-                    time,
-                    is_data,
-                    takes_marks: is_data && group.tcp().is_some_and(|tcp| tcp.ecn),
-                    filter: AckFilterKind::None,
-                    queued: 0.0,
-                };
-                stations[index].join(at, member);
+        let mut network = Self::default();
+        parts.iter().enumerate().for_each(|(runner, part)| network.join(layout, runner, part, way));
+        network.order = (0..network.stations.len()).collect();
+        network.order.sort_by_key(|&index| network.depths[index]);
+        if network.ports.iter().map(|it| it.load).sum::<f64>() <= 1.0 {
+            network.ports.clear();
+        }
+        network
+    }
 
-                let port = route.iter().find(|it| hop_of(it).claim.is_some());
-                let Some(port) = port.filter(|_| hop.role.is_line()) else { continue };
-                let (medium, claim) = (hop_of(port), hop_of(port).claim.expect("it was sought"));
-                let load = part.homes * 8.0 * port.cost_bytes / medium.capacity / time;
-                let allotment = Allotment {
-                    guarantee: part.homes * claim.guarantee.as_bps() / medium.capacity,
-                    weight: part.homes * claim.weight.max(f64::EPSILON),
-                    ..Allotment::EQUAL
-                };
-                match ports.iter_mut().find(|it| it.station == index) {
-                    Some(known) if is_data => known.load = load,
-                    Some(_) => {}
-                    None => ports.push(Port { station: index, allotment, load }),
-                }
+    fn join(&mut self, layout: &'a Layout<'a>, runner: usize, part: &Part, way: Direction) {
+        let group = &layout.groups[part.group];
+        let is_data = group.flow.direction == way;
+        let route = if is_data { &group.data } else { &group.acks };
+        let hops = || route.iter().map(|at| (at, &layout.hops[at.hop]));
+        // A line that has T-CONTs, and a largest grant, slow the queue that feeds them.
+        let gates = hops().filter(|it| matches!(it.1.role, Role::Line | Role::GrantCap));
+        let gated = gates.map(|it| time_at(layout, it.0)).fold(0.0, f64::max);
+        let port = hops().find_map(|(at, hop)| Some((at, hop.claim?)));
+        let holds =
+            |hop: &Hop| hop.claim.is_none() && (hop.buffer.is_some() || hop.policer.is_some());
+        for (depth, (at, hop)) in hops().filter(|it| holds(it.1)).enumerate() {
+            let (home, homes) =
+                if hop.role == Role::Core { (0, part.homes) } else { (part.home, 1.0) };
+            let station = self.station((at.hop, home), hop, depth);
+            let time = time_at(layout, at).max(if hop.role.is_line() { gated } else { 0.0 });
+            let takes_marks = is_data && group.tcp().is_some_and(|tcp| tcp.ecn);
+            let (flows, bytes) = (part.flows * homes, at.framed_bytes);
+            let member =
+                Member { runner, flows, bytes, time, is_data, takes_marks, ..Member::default() };
+            self.stations[station].join(at, member);
+            if let Some((port, claim)) = port.filter(|_| hop.role.is_line()) {
+                let mut allotment = Allotment::of_claim(claim, part.homes);
+                allotment.guarantee /= layout.hops[port.hop].capacity;
+                let load = part.homes * time_at(layout, port) / time;
+                self.connect(Port { station, allotment, load }, is_data);
             }
         }
-        let mut order: Vec<usize> = (0..stations.len()).collect();
-        order.sort_by_key(|&index| places[index]);
-        if ports.iter().map(|it| it.load).sum::<f64>() <= 1.0 {
-            ports.clear();
+    }
+
+    fn station(&mut self, key: (usize, usize), hop: &'a Hop<'a>, depth: usize) -> usize {
+        let index = self.keys.iter().position(|&it| it == key).unwrap_or_else(|| {
+            self.stations.push(Station::new(hop));
+            self.keys.push(key);
+            self.depths.push(0);
+            self.keys.len() - 1
+        });
+        self.depths[index] = self.depths[index].max(depth);
+        index
+    }
+
+    /// A port's load is that of its data, if it has any.
+    fn connect(&mut self, port: Port, is_data: bool) {
+        match self.ports.iter_mut().find(|it| it.station == port.station) {
+            Some(known) if is_data => *known = port,
+            Some(_) => {}
+            None => self.ports.push(port),
         }
-        Self { stations, order, ports }
     }
 
     /// Replaces what each runner sends in this direction by what comes out at the far end.

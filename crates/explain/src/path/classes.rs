@@ -3,6 +3,7 @@
 use linelab_model::config::{
     Circuit, Class, Direction, Flow, Line, QueueKind, Subscriber, Traffic,
 };
+use linelab_model::medium::Claim;
 use linelab_model::packet::Packet;
 use linelab_model::stages::{Match, Membership, Rule};
 use linelab_model::units::Buffer;
@@ -24,6 +25,12 @@ pub struct Allotment {
 impl Allotment {
     pub const EQUAL: Self =
         Self { guarantee: 0.0, cap: f64::INFINITY, priority: 0, weight: 1.0, buffer: None };
+
+    /// That of so many like ports of a shared medium.
+    pub fn of_claim(claim: Claim, ports: f64) -> Self {
+        let weight = ports * claim.weight.max(f64::EPSILON);
+        Self { guarantee: ports * claim.guarantee.as_bps(), weight, ..Self::EQUAL }
+    }
 }
 
 pub enum Classes<'a> {
