@@ -140,7 +140,7 @@ impl Verdicts {
     fn count(&mut self, sold: &Sold, is_conclusive: bool, is_right: bool) {
         if sold.is_steady() {
             self.conclusive.add(sold.seed, is_conclusive);
-            if sold.truth(sold.way).causes != [Cause::Wifi] {
+            if sold.scenario().subscribers[0].lan.wifi.is_none() {
                 self.conclusive_by_cable.add(is_conclusive);
             }
             if !sold.is_hidden {
