@@ -1,11 +1,10 @@
 //! What a flow would get in the time that a run measures, with some of its obstacles or with all.
 
-use linelab_model::config::{Traffic, Transfers};
 use linelab_model::topology::Role;
 
 use crate::held::Held;
 use crate::obstacles::{Kind, Obstacle, together};
-use crate::path::{Chunking, Group, Layout};
+use crate::path::{Chunking, Group, Layout, repeats};
 use crate::tcp::{Course, Limits, bbr, control};
 
 #[derive(Clone, Copy)]
@@ -83,11 +82,7 @@ impl Outlook<'_> {
         }
         let size = self.group.flow.size().map_or(f64::INFINITY, |it| self.segments(it.0 as f64));
         let [from, to] = self.layout.measured(self.group);
-        let repeats = matches!(
-            self.group.flow.traffic,
-            Traffic::Tcp { transfers: Transfers::Repeated { .. }, .. }
-        );
-        let has_end = to.min(size).is_finite() && !repeats;
+        let has_end = to.min(size).is_finite() && !repeats(self.group.flow);
         let Some(course) = has_end.then(|| self.course(limits, (to, size))).flatten() else {
             return self.steady(limits);
         };

@@ -94,7 +94,7 @@ fn of(outlook: &Outlook, index: usize) -> Option<Cure> {
             // How slow start ends depends on the window, so only a lasting cost counts by itself.
             let left = lasting(limits(&obstacles));
             let is_sawtooth = blamed.kind == Kind::Buffer && left < ENOUGH;
-            let is_exact = is_sawtooth && outlook.layout.hops[blamed.hop].target.is_none();
+            let is_exact = is_sawtooth && outlook.layout.hops[blamed.hop].target().is_none();
             let left = if left < NEARLY_ENOUGH { left } else { 1.0 };
             Some(Cure { blamed, obstacles, is_exact, ..cure(left) })
         }

@@ -12,8 +12,7 @@ use crate::outlook::Outlook;
 /// `goodput` is one flow's.
 pub fn reconcile(outlook: &Outlook, suspects: &mut Vec<Suspect>, goodput: f64) {
     let (line, steady) = (outlook.steady(&outlook.line()), outlook.expected(&outlook.all()));
-    let is_line =
-        |it: &Suspect| matches!(it.sign, Sign::Full { .. }) && it.spot == signs::own_line(outlook);
+    let own_line = signs::own_line(outlook);
     let is_beside_rate = |it: &Suspect| {
         matches!(it.sign, Sign::QueueDelay { .. } | Sign::Boost(_) | Sign::VaryingRate { .. })
     };
@@ -22,7 +21,7 @@ pub fn reconcile(outlook: &Outlook, suspects: &mut Vec<Suspect>, goodput: f64) {
         if suspects.first().is_none_or(|it| matches!(it.sign, Sign::QueueDelay { .. })) {
             suspects.insert(0, fills_line(outlook, goodput, false));
         }
-    } else if let Some(first) = suspects.first_mut().filter(|it| is_line(it)) {
+    } else if let Some(first) = suspects.first_mut().filter(|it| it.is_full_at(own_line)) {
         *first = shortfall(outlook, goodput);
     }
     let differs = goodput.min(steady) < NEARLY_ENOUGH * goodput.max(steady);

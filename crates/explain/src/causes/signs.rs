@@ -75,7 +75,7 @@ pub fn of(outlook: &Outlook, obstacle: &Obstacle) -> Suspect {
         }
         Kind::AcksWait => Sign::AcksWait { wait_s: limits.wait },
         Kind::Buffer => {
-            let room = if hop.target.is_some() { limits.queue } else { limits.buffer };
+            let room = if hop.target().is_some() { limits.queue } else { limits.buffer };
             let queued = room * limits.flows * framed;
             let needed_bytes = Some(open_bytes).filter(|&needed| needed > queued);
             Sign::SmallBuffer { bytes: Some(queued.min(buffer_bytes)), needed_bytes, loss }

@@ -46,6 +46,10 @@ impl Suspect {
         matches!(self.spot, Spot::Class(..))
     }
 
+    pub fn is_full_at(&self, spot: Spot) -> bool {
+        matches!(self.sign, Sign::Full { .. }) && self.spot == spot
+    }
+
     /// At the subscriber with the index `home`.
     pub fn finding(&self, topology: &Topology, group: &Group, home: usize) -> Finding {
         let way = group.flow.direction;

@@ -3,6 +3,7 @@
 use linelab_diagnosis::thresholds::{BOOST_S, CLEAR_GAIN, ENOUGH, GAIN};
 use linelab_diagnosis::{Boost, Confidence, Sign, varying_rates};
 
+use super::signs::own_line;
 use super::suspect::{Spot, Suspect};
 use crate::obstacles::{Kind, Obstacle, together};
 use crate::outlook::Outlook;
@@ -18,11 +19,9 @@ pub fn with_pauses(outlook: &Outlook, others: fn(&Outlook) -> Vec<Suspect>) -> V
         return suspects;
     }
     // Each chunk's ramp is the pauses' doing.
-    let is_line = |it: &Suspect| it.spot == super::signs::own_line(outlook);
     suspects.retain(|it| match it.sign {
         Sign::SlowStart { .. } | Sign::Application { .. } => false,
-        Sign::Full { .. } => !is_line(it),
-        _ => true,
+        _ => !it.is_full_at(own_line(outlook)),
     });
     let active = 1.0 - time_share;
     let part_of_line = goodput / active / outlook.steady(&outlook.line());
@@ -43,9 +42,7 @@ pub fn add(outlook: &Outlook, suspects: &mut Vec<Suspect>) {
     for at in &group.data {
         let Some(sign) = boost(outlook, at).or_else(|| varying(outlook, at)) else { continue };
         let spot = Spot::Element(layout.hops[at.hop].element);
-        let is_full = |it: &Suspect| matches!(it.sign, Sign::Full { .. });
-        let is_line = |it: &Suspect| is_full(it) && it.spot == super::signs::own_line(outlook);
-        let is_replaced = |it: &Suspect| is_line(it) || is_full(it) && it.spot == spot;
+        let is_replaced = |it: &Suspect| it.is_full_at(own_line(outlook)) || it.is_full_at(spot);
         let place = suspects.iter().position(is_replaced).unwrap_or(suspects.len());
         suspects.retain(|it| !is_replaced(it));
         suspects.insert(place, Suspect::new(sign, spot, Confidence::Likely));
@@ -62,9 +59,7 @@ fn goodput(outlook: &Outlook, at: &Passage) -> f64 {
 fn boost(outlook: &Outlook, at: &Passage) -> Option<Sign> {
     let Outlook { layout, group, held } = *outlook;
     let hop = &layout.hops[at.hop];
-    let bytes =
-        hop.policer.map(|it| it.burst).or(hop.medium.token_bucket().and_then(|it| it.burst));
-    let (bytes, sustained_bps) = (bytes?.0 as f64, goodput(outlook, at));
+    let (bytes, sustained_bps) = (hop.burst_bytes()?, goodput(outlook, at));
     let rates = together(held.obstacles.iter().filter(|it: &&Obstacle| it.kind == Kind::Rate));
     let peak_bps = held.copies * rates.boost.map_or(rates.rate, |it| it.rate) * group.useful_bits();
     let lasts_s = 8.0 * bytes / hop.capacity * sustained_bps / (peak_bps - sustained_bps);

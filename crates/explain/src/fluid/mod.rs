@@ -11,13 +11,13 @@ mod runner;
 mod sender;
 mod station;
 
-use linelab_model::config::{Direction, FlowKind, QueueKind, Traffic, Transfers};
+use linelab_model::config::{Direction, FlowKind, QueueKind};
 use linelab_model::tcp::Congestion;
 use linelab_model::topology::Role;
 use linelab_model::units::{Span, Time};
 
 use crate::held::Held;
-use crate::path::{Classes, Group, Hop, Layout};
+use crate::path::{Classes, Group, Hop, Layout, repeats};
 
 use flux::Flux;
 use network::Network;
@@ -104,9 +104,7 @@ fn can_follow(layout: &Layout) -> bool {
     let mut loads = groups.iter().filter(|it| it.flow.kind != FlowKind::Ping && !it.is_blocked());
     let is_mixed = loads.next().is_some_and(|first| loads.any(|it| !it.is_like(first)));
     let is_plain_flow = |it: &Group| {
-        let repeats =
-            matches!(it.flow.traffic, Traffic::Tcp { transfers: Transfers::Repeated { .. }, .. });
-        let comes_and_goes = repeats || it.flow.size().is_some();
+        let comes_and_goes = repeats(it.flow) || it.flow.size().is_some();
         let is_l4s = it.tcp().is_some_and(|tcp| tcp.congestion == Congestion::Prague);
         !comes_and_goes && !is_l4s && it.subscriber.tconts.len() <= 1
     };

@@ -25,9 +25,8 @@ pub struct Station<'a> {
 
 impl<'a> Station<'a> {
     pub fn new(hop: &'a Hop<'a>) -> Self {
+        let bucket = hop.burst_bytes().map_or(0.0, |bytes| 8.0 * bytes / hop.capacity);
         let shaper = hop.medium.token_bucket();
-        let burst = hop.policer.map(|it| it.burst).or(shaper.and_then(|it| it.burst));
-        let bucket = burst.map_or(0.0, |it| 8.0 * it.0 as f64 / hop.capacity);
         let peak = shaper.and_then(|it| Some(it.peak_rate?.as_bps() / it.rate.as_bps()));
         let (lanes, peak) = (Vec::new(), peak.unwrap_or(f64::INFINITY));
         Self { hop, lanes, tokens: bucket, bucket, peak, granted: f64::INFINITY, wanted: 0.0 }

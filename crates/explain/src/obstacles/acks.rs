@@ -51,7 +51,7 @@ fn thinned(situation: &Situation, connection: &Connection, at: &Passage, grant: 
     let (hop, tcp) = (&layout.hops[at.hop], connection.tcp);
     let [from, to] = layout.ages(group);
     let age = from.midpoint(to);
-    let (wait, dropped) = match hop.target {
+    let (wait, dropped) = match hop.target() {
         Some(target) if hop.queue.is_proportional() => (target.as_secs().min(grant.full), 0.0),
         // While the queue stands, its drops a second grow in step with the time.
         Some(_) => (grant.full, age / (2.0 * CODEL_INTERVAL * CODEL_INTERVAL)),

@@ -1,7 +1,9 @@
 //! A flow in chunks, as sums over its transfer, or over one round of its chunks if it has no end.
 
 use linelab_model::application::Rest;
-use linelab_model::config::{Flow, Traffic, Transfers};
+use linelab_model::config::Flow;
+
+use super::source::repeats;
 
 #[derive(Clone, Copy, Default)]
 pub struct Chunking {
@@ -17,7 +19,7 @@ pub struct Chunking {
 impl Chunking {
     pub fn of(flow: &Flow) -> Option<Self> {
         let chunks = flow.application.program().chunks()?;
-        if matches!(flow.traffic, Traffic::Tcp { transfers: Transfers::Repeated { .. }, .. }) {
+        if repeats(flow) {
             return None;
         }
         let round: f64 = chunks.iter().map(|it| it.size.0 as f64).sum();

@@ -23,8 +23,6 @@ pub struct Hop<'a> {
     pub buffer: Option<Buffer>,
     pub queue: QueueKind,
     pub classes: Classes<'a>,
-    /// The delay that an AQM aims for.
-    pub target: Option<Span>,
     /// The settings of its queue.
     pub settings: Option<&'a Line>,
     pub filters_acks: bool,
@@ -58,7 +56,6 @@ impl<'a> Hop<'a> {
             buffer: queue.map(|it| it.buffer),
             queue: stages.map(|it| it.queue).unwrap_or_default(),
             classes: Classes::new(stages, subscriber, direction),
-            target: queue.and_then(|it| it.delay_target()),
             settings: queue,
             filters_acks: stages.is_some_and(|it| it.ack_filter != AckFilterKind::None),
             compresses: stages.is_some_and(|it| it.header_compression),
@@ -91,6 +88,17 @@ impl<'a> Hop<'a> {
             medium: &ConstantRate,
             ..Self::of(topology, index)
         })
+    }
+
+    /// The delay that its AQM aims for.
+    pub fn target(&self) -> Option<Span> {
+        self.settings?.delay_target()
+    }
+
+    /// What its policer's bucket holds, or its shaper's.
+    pub fn burst_bytes(&self) -> Option<f64> {
+        let shaped = self.medium.token_bucket().and_then(|it| it.burst);
+        self.policer.map(|it| it.burst).or(shaped).map(|it| it.0 as f64)
     }
 
     pub fn framed_bytes(&self, ip_bytes: u32) -> f64 {

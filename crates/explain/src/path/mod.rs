@@ -12,4 +12,5 @@ pub use chunks::Chunking;
 pub use classes::{Allotment, Classes};
 pub use hop::Hop;
 pub use layout::{COMPRESSED_DATA_HEADER, Group, Layout, Passage};
+pub use source::repeats;
 pub use source::settings;

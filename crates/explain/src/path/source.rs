@@ -66,3 +66,7 @@ pub fn exceeded_mtu(subscriber: &Subscriber, flow: &Flow, size: u16) -> Option<(
         Traffic::Ping { .. } => on(way, size).or(on(way.reverse(), size)),
     }
 }
+
+pub fn repeats(flow: &Flow) -> bool {
+    matches!(flow.traffic, Traffic::Tcp { transfers: Transfers::Repeated { .. }, .. })
+}

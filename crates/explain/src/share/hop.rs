@@ -49,7 +49,7 @@ pub fn serve(hop: &Hop, capacity: f64, arrivals: &[Arrival]) -> Vec<Grant> {
         let own = asked[index].0.buffer.map_or(f64::INFINITY, |it| hop.packets_in(it, size));
         let packets = (hop.buffer_packets(size) / (others + 1) as f64).min(own);
         let full = 8.0 * packets * size / room;
-        let depth = hop.target.map_or(full, |target| target.as_secs().min(full));
+        let depth = hop.target().map_or(full, |target| target.as_secs().min(full));
         let streams: Vec<Stream> = members.iter().map(|it| it.stream).collect();
         for (&member, mut grant) in lane.iter().zip(Queue { room, full, depth }.serve(&streams)) {
             // A lane that has room still waits for the packet that another is sending.

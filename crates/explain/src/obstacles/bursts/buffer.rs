@@ -11,7 +11,7 @@ impl Arrival<'_> {
     pub(super) fn in_queue(&self) -> Limits {
         let Grant { share, depth, full, flows, .. } = *self.grant;
         // CoDel lets a queue stand for an interval before it drops, and the window goes on growing.
-        let is_patient = self.hop.target.is_some() && !self.hop.queue.is_proportional();
+        let is_patient = self.hop.target().is_some() && !self.hop.queue.is_proportional();
         let rounds = if is_patient { acks::CODEL_INTERVAL / self.rtt } else { 0.0 };
         let growth = rounds * control::increase(self.connection.tcp, self.connection.stride);
         let (queue, buffer) = (depth * share, full * share);

@@ -6,7 +6,7 @@ use crate::stages::Aqm;
 use crate::units::Span;
 
 /// What all of a queue's lanes share.
-#[derive(Clone, Debug)]
+#[derive(Debug)]
 pub struct Parameters {
     target: Span,
     interval: Span,

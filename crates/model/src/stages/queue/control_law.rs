@@ -6,10 +6,10 @@ use crate::settings::Tuning;
 use crate::units::Span;
 
 /// That of one lane. Every AQM that drops by a probability is taken for PIE, at its own target.
-#[derive(Clone, Debug)]
+#[derive(Debug)]
 pub struct ControlLaw(Law);
 
-#[derive(Clone, Debug)]
+#[derive(Debug)]
 enum Law {
     Codel(codel::Control, codel::Parameters),
     Cobalt(Cobalt, Tuning),

@@ -24,7 +24,7 @@ struct Pie {
 }
 
 /// The drop probability, as the delay moves it.
-#[derive(Clone, Debug)]
+#[derive(Debug)]
 pub struct Control {
     qdelay_ref: Span,
     t_update: Span,
