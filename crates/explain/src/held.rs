@@ -2,7 +2,7 @@
 
 use crate::obstacles::{Obstacle, Situation};
 use crate::path::{Group, Layout};
-use crate::share::{Grant, TRICKLE};
+use crate::share::Grant;
 use crate::tcp::Connection;
 
 #[derive(Clone)]
@@ -37,15 +37,6 @@ impl Held<'_> {
     /// Whether it is TCP that sends all that it can.
     pub fn is_eager(&self, group: &Group) -> bool {
         self.connection.is_some() && self.rate < group.offered_packets()
-    }
-
-    /// Whether a source that ignores loss leaves it next to nothing.
-    pub fn is_starved(&self, group: &Group) -> bool {
-        group
-            .data
-            .iter()
-            .zip(&self.grants)
-            .any(|(at, it)| 8.0 * at.cost_bytes * at.flows * it.share <= 2.0 * TRICKLE)
     }
 
     /// The share of its data that other flows make queues drop.

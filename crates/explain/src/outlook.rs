@@ -86,12 +86,14 @@ impl Outlook<'_> {
         let Some(course) = has_end.then(|| self.course(limits, (to, size))).flatten() else {
             return self.steady(limits);
         };
-        let to = if size.is_finite() { to.min(course.time_for(size)) } else { to };
+        let done = if size.is_finite() { course.time_for(size) } else { f64::INFINITY };
+        let (to, arrived) = if done <= to { (done, size) } else { (to, course.segments_by(to)) };
         // A transfer that is over before the warm-up is taken whole.
         let from = if to > from { from } else { 0.0 };
-        let segments = course.segments_by(to).min(size) - course.segments_by(from);
+        let segments = arrived - course.segments_by(from);
         if to > from && to.is_finite() {
-            segments * self.group.useful_bits() / (to - from)
+            (segments / (to - from)).min(limits.boost.map_or(limits.rate, |it| it.rate))
+                * self.group.useful_bits()
         } else {
             self.steady(limits)
         }

@@ -3,6 +3,7 @@
 use linelab_diagnosis::thresholds::ENOUGH;
 
 use crate::held::Held;
+use crate::outlook::Outlook;
 use crate::path::{Group, Layout};
 use crate::{fluid, steady};
 
@@ -62,10 +63,12 @@ pub fn lives<'a>(layout: &'a Layout<'a>) -> Vec<Life<'a>> {
     let mut outcomes =
         fluid::outcomes(layout, &settled.iter().map(|it| &it.usual).collect::<Vec<_>>());
     for ((outcome, life), group) in outcomes.iter_mut().zip(&settled).zip(&layout.groups) {
+        let outlook = Outlook { layout, group, held: &life.usual };
         let steady = life.mean_goodput(group);
-        // A fluid has no time-outs, which are what starves a flow beside a flood.
-        let is_starved = life.usual.is_starved(group);
-        outcome.take_if(|it| is_starved || (it.goodput_bps - steady).abs() <= AGREEMENT * steady);
+        let ramp = outlook.expected(&outlook.all()) / life.usual.goodput(group);
+        let agrees = |bps: f64, with: f64| (bps - with).abs() <= AGREEMENT * with;
+        outcome
+            .take_if(|it| agrees(it.goodput_bps, steady) && agrees(it.goodput_bps, steady * ramp));
     }
     if outcomes.iter().all(Option::is_none) {
         return settled;

@@ -2,6 +2,9 @@
 
 use std::ops::{AddAssign, Mul};
 
+/// Less than a whole segment by this much is rounding.
+pub const SLACK: f64 = 1e-4;
+
 #[derive(Clone, Copy, Default)]
 pub struct Flux {
     /// What takes room. ACKs are fewer than the segments that they cover.

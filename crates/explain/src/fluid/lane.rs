@@ -51,6 +51,8 @@ pub struct Lane {
     pub copies: f64,
     pub backlog: Load,
     law: Option<ControlLaw>,
+    /// When the buffer is full, its oldest packets make room.
+    pub drops_head: bool,
     /// Of what is leaving.
     wait: f64,
     layers: VecDeque<Layer>,
@@ -67,7 +69,7 @@ impl Load {
 }
 
 impl Member {
-    fn load(&self, packets: f64) -> Load {
+    pub fn load(&self, packets: f64) -> Load {
         let packets = packets * self.flows;
         Load { time: packets * self.time, bytes: packets * self.bytes, packets }
     }
@@ -76,7 +78,17 @@ impl Member {
 impl Lane {
     pub fn new(allotment: Allotment, copies: f64, law: Option<ControlLaw>) -> Self {
         let (members, backlog, layers, fluid) = Default::default();
-        Self { members, allotment, copies, backlog, law, wait: 0.0, layers, fluid }
+        Self {
+            members,
+            allotment,
+            copies,
+            backlog,
+            law,
+            drops_head: false,
+            wait: 0.0,
+            layers,
+            fluid,
+        }
     }
 
     /// The time on the link of what waits, and of what arrives.
@@ -90,7 +102,9 @@ impl Lane {
         if self.layers.is_empty() && self.demand(flux) <= time {
             return;
         }
-        self.admit(step, flux);
+        if self.members.iter().any(|it| flux[it.runner].segments + flux[it.runner].lost > 0.0) {
+            self.admit(step, flux);
+        }
         while let Some(layer) = self.layers.front_mut() {
             let is_whole = layer.left * layer.load.time <= time;
             let share = if is_whole { layer.left } else { time / layer.load.time };
@@ -158,7 +172,7 @@ impl Lane {
         }
     }
 
-    /// The AQM marks what has just left, or drops from the head of the queue.
+    /// An AQM like CoDel marks what has just left, or drops from the head of the queue.
     pub fn signal(&mut self, step: Step, flux: &mut [Flux]) {
         let Some(law) = &mut self.law else { return };
         let left: f64 = self.members.iter().map(|it| it.flows * flux[it.runner].packets).sum();
@@ -169,6 +183,9 @@ impl Lane {
             return;
         }
         let share = signals * self.copies / left;
+        if law.acts_on_arrival() {
+            return self.signal_on_arrival(step, share);
+        }
         for member in &self.members {
             let flux = &mut flux[member.runner];
             match member.takes_marks {
@@ -181,10 +198,27 @@ impl Lane {
         self.drop_from(oldest, left * (share - 1.0), |it| f64::from(!it.takes_marks));
     }
 
-    /// Drops so many packets, or bytes, of those that came last, and gives what it had too few for.
+    /// One like PIE marks or drops this share of what has just come.
+    fn signal_on_arrival(&mut self, step: Step, share: f64) {
+        let Some(layer) = self.layers.back().filter(|it| it.came == step.now) else { return };
+        let (newest, mut unmarked) = (self.layers.len() - 1, layer.load.packets);
+        let all = self.members.iter().zip(self.fluid.range_mut(newest * self.members.len()..));
+        for (member, flux) in all.filter(|it| it.0.takes_marks) {
+            flux.marked += share * flux.packets;
+            unmarked -= member.flows * flux.packets;
+        }
+        let amount = share * unmarked * layer.left;
+        self.drop_from(newest..=newest, amount, |it| f64::from(!it.takes_marks));
+    }
+
+    /// Drops so many packets, or bytes, as the buffer has no room for, and gives what it had too few for.
     pub fn shed(&mut self, step: Step, excess: f64, counts_packets: bool) -> f64 {
         if let Some(law) = self.law.as_mut().filter(|_| excess > 0.0) {
             law.handle_overflow(step.time());
+        }
+        if self.drops_head {
+            let size = |it: &Member| if counts_packets { 1.0 } else { it.bytes };
+            return self.drop_from(0..self.layers.len(), excess, size);
         }
         let newest = (0..self.layers.len()).rev();
         if counts_packets {

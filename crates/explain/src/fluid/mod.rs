@@ -7,6 +7,7 @@
 mod flux;
 mod lane;
 mod network;
+mod receiver;
 mod runner;
 mod sender;
 mod station;
@@ -24,11 +25,11 @@ use network::Network;
 use runner::{Part, Runner, Sums};
 
 const MAX_GROUPS: usize = 12;
-/// A run takes about so many steps, but its shortest round trip takes from 3 to 32.
-const STEPS: f64 = 12_000.0;
-const STEPS_PER_ROUND: [f64; 2] = [3.0, 32.0];
+/// A run takes about so many steps, but its shortest round trip takes from 6 to 64.
+const STEPS: f64 = 24_000.0;
+const STEPS_PER_ROUND: [f64; 2] = [6.0, 64.0];
 /// Steps times runners. To keep within it, a step grows up to a whole round trip.
-const MAX_WORK: f64 = 300_000.0;
+const MAX_WORK: f64 = 1_200_000.0;
 
 /// In seconds.
 #[derive(Clone, Copy)]
@@ -61,9 +62,8 @@ pub fn outcomes(layout: &Layout, steady: &[&Held]) -> Vec<Option<Outcome>> {
         for (part, sums) in parts.iter().zip(&sums).filter(|it| groups[it.0.group].is_like(group)) {
             all.add(sums, part.flows * part.homes);
         }
-        let goodput_bps = 8.0 * group.payload_bytes * all.segments / all.time;
-        (goodput_bps > 0.0 && all.time > 0.0)
-            .then(|| Outcome { window: all.flight / all.time, goodput_bps })
+        let goodput_bps = (8.0 * group.payload_bytes * all.segments.floor() / all.time).max(0.0);
+        (all.time > 0.0).then(|| Outcome { window: all.flight / all.time, goodput_bps })
     };
     groups.iter().map(outcome).collect()
 }
@@ -78,7 +78,7 @@ fn follow(layout: &Layout, steady: &[&Held]) -> Option<(Vec<Part>, Vec<Sums>)> {
         .flat_map(|(index, group)| Part::all(index, group, is_eager(index)))
         .collect();
     let eager = (0..groups.len()).filter(|&it| is_eager(it)).map(|it| steady[it]);
-    let rtt = eager.filter_map(|it| Some(it.connection?.rtt_at(it.rate))).reduce(f64::min)?;
+    let rtt = eager.filter_map(|it| Some(it.connection?.prompt_rtt(it.rate))).reduce(f64::min)?;
     let length = step_length(rtt, end, parts.len())?;
 
     let runner = |(index, part): (usize, &Part)| {

@@ -50,7 +50,7 @@ impl<'a> Network<'a> {
     fn join(&mut self, layout: &'a Layout<'a>, runner: usize, part: &Part, way: Direction) {
         let group = &layout.groups[part.group];
         let is_data = group.flow.direction == way;
-        let route = if is_data { &group.data } else { &group.acks };
+        let route = if is_data { &group.data } else { &group.way_back };
         let hops = || route.iter().map(|at| (at, &layout.hops[at.hop]));
         // A line that has T-CONTs, and a largest grant, slow the queue that feeds them.
         let gates = hops().filter(|it| matches!(it.1.role, Role::Line | Role::GrantCap));

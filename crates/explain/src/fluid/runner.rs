@@ -6,13 +6,14 @@ use linelab_model::config::Direction;
 
 use super::Step;
 use super::flux::Flux;
+use super::receiver::{Receiver, Urgency};
 use super::sender::Sender;
 use crate::held::Held;
 use crate::path::{Group, Layout};
 use crate::tcp::control::MIN_BURST;
 
 /// Copies of a flow, or of a subscriber, act in this many parts, so that not all back off at once.
-const PARTS: f64 = 4.0;
+const PARTS: f64 = 8.0;
 
 /// A part of a group.
 #[derive(Clone, Copy)]
@@ -60,9 +61,9 @@ pub struct Runner<'a> {
     /// `rate` segments a second.
     sender: Option<Sender<'a>>,
     rate: f64,
-    /// The share of its data that the medium loses, and the ACKs for each segment.
+    /// The share of its data that the medium loses.
     loss: f64,
-    acks: f64,
+    receiver: Option<Receiver>,
     life: [f64; 2],
     /// The round trip, all of which is spent at the server's end.
     path: VecDeque<Flux>,
@@ -71,9 +72,12 @@ pub struct Runner<'a> {
 impl<'a> Runner<'a> {
     /// `phase` is the part of a loss that it starts with.
     pub fn new(layout: &Layout, group: &Group, held: &Held<'a>, step: f64, phase: f64) -> Self {
-        let rtt = held.connection.map_or(group.rtt, |it| it.rtt_at(held.rate));
-        let start = group.start() + held.connection.map_or(0.0, |_| rtt);
+        let rtt = held.connection.map_or(group.rtt, |it| it.prompt_rtt(held.rate));
+        // A download meets the line half a round trip after it has left.
+        let way_down = if group.flow.direction == Direction::Down { group.rtt / 2.0 } else { 0.0 };
+        let start = group.start() + way_down + held.connection.map_or(0.0, |_| rtt);
         let situation = held.situation(layout, group);
+        let train = situation.train(&group.data);
         let connection = held.connection.filter(|_| held.is_eager(group) && !group.is_blocked());
         let sender = connection.map(|it| Sender::new(&situation, held, it, start, phase));
         // A pair that needs more than a step to cross the line spends that time in its lane.
@@ -86,7 +90,7 @@ impl<'a> Runner<'a> {
             loss: sender.as_ref().map_or(0.0, Sender::random_loss),
             sender,
             rate: if group.is_blocked() { 0.0 } else { group.offered_packets() },
-            acks: held.connection.map_or(0.0, |it| 1.0 / it.stride),
+            receiver: held.connection.map(|it| Receiver::new(it.tcp, it.stride, train)),
             life: [start, layout.end(group)],
             // The step itself is one.
             path: vec![Flux::default(); steps as usize - 1].into(),
@@ -115,9 +119,9 @@ impl<'a> Runner<'a> {
         if way != self.direction {
             arrived.drop(self.loss, true);
             self.sums.segments += if is_measured { arrived.segments } else { 0.0 };
-            let is_quick = self.sender.as_ref().is_some_and(Sender::gets_quick_acks);
-            let acks = if is_quick { 1.0 } else { self.acks };
-            return Flux { packets: arrived.packets * acks, ..arrived };
+            let urgency = self.sender.as_ref().map_or(Urgency::None, Sender::urgency);
+            let receiver = self.receiver.as_mut();
+            return receiver.map_or(Flux::default(), |it| it.answer(step.now, arrived, urgency));
         }
         let Some(sender) = self.sender.as_mut().filter(|_| is_running) else {
             let sends = is_running && self.sender.is_none();
@@ -128,11 +132,12 @@ impl<'a> Runner<'a> {
                 0.0
             });
         };
-        let out_of_order = sender.out_of_order();
+        let (out_of_order, needless) = (sender.out_of_order(), sender.needless());
         let sent = sender.answer(step, arrived);
         if is_measured {
             self.sums.time += step.length;
             self.held_up += sender.out_of_order() - out_of_order;
+            self.sums.segments -= sender.needless() - needless;
             self.sums.flight += sender.flight() * step.length;
         }
         Flux::of_data(sent)

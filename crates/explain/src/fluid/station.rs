@@ -46,7 +46,9 @@ impl<'a> Station<'a> {
             let (guarantee, cap) = (copies * one.guarantee / capacity, one.cap / capacity);
             let allotment = Allotment { guarantee, cap, weight: copies * one.weight, ..one };
             let law = settings.and_then(ControlLaw::of);
-            self.lanes.push((key, Lane::new(allotment, copies, law)));
+            let mut lane = Lane::new(allotment, copies, law);
+            lane.drops_head = matches!(classes, Classes::ByFlow(_));
+            self.lanes.push((key, lane));
             self.lanes.len() - 1
         });
         self.lanes[place].1.members.push(member);
@@ -54,17 +56,14 @@ impl<'a> Station<'a> {
 
     /// Replaces its members' `flux` by what leaves.
     pub fn pass(&mut self, step: Step, flux: &mut [Flux]) {
+        if self.hop.policer.is_some() {
+            return self.police(step, flux);
+        }
         let demand: f64 = self.lanes.iter().map(|it| it.1.demand(flux)).sum();
         let own = (self.tokens + step.length).min(self.peak * step.length);
         let time = own.min(self.granted * step.length);
         self.wanted = demand.min(own) / step.length;
         self.tokens = (self.tokens + step.length - demand.min(time)).min(self.bucket);
-        if self.hop.policer.is_some() {
-            for member in self.lanes.iter().flat_map(|it| &it.1.members).filter(|_| demand > time) {
-                flux[member.runner].drop(1.0 - time / demand, true);
-            }
-            return;
-        }
         let is_capped = self.lanes.iter().any(|it| it.1.allotment.cap.is_finite());
         if is_capped || self.lanes.len() > 1 && demand > time {
             let asked =
@@ -82,12 +81,29 @@ impl<'a> Station<'a> {
         self.lanes.iter_mut().for_each(|it| it.1.signal(step, flux));
     }
 
+    /// An ACK needs so few tokens that it finds them where data does not.
+    fn police(&mut self, step: Step, flux: &mut [Flux]) {
+        let mut tokens = self.tokens + step.length;
+        for is_data in [false, true] {
+            let members = self.lanes.iter().flat_map(|it| &it.1.members);
+            let members = members.filter(|it| it.is_data == is_data);
+            let mut load = Load::default();
+            members.clone().for_each(|it| load.add(it.load(flux[it.runner].packets), 1.0));
+            let share = (tokens / load.time).min(1.0);
+            if share < 1.0 {
+                members.for_each(|it| flux[it.runner].drop(1.0 - share, is_data));
+            }
+            tokens -= share * load.time;
+        }
+        self.tokens = tokens.min(self.bucket);
+    }
+
     /// A class keeps to its own buffer. When the whole is full, the longest lane pays.
     fn overflow(&mut self, step: Step) {
         let mut held = Load::default();
         for (_, lane) in &mut self.lanes {
             if let Some(buffer) = lane.allotment.buffer {
-                let (excess, counts_packets) = excess(self.hop, buffer, lane.backlog);
+                let (excess, counts_packets) = excess(self.hop, buffer, lane.backlog, step);
                 lane.shed(step, excess, counts_packets);
             }
             held.add(lane.backlog, 1.0);
@@ -95,7 +111,7 @@ impl<'a> Station<'a> {
         let length = |lane: &Lane| lane.backlog.bytes / lane.copies;
         self.lanes.sort_by(|a, b| length(&b.1).total_cmp(&length(&a.1)));
         if let Some(buffer) = self.hop.buffer {
-            let (excess, counts_packets) = excess(self.hop, buffer, held);
+            let (excess, counts_packets) = excess(self.hop, buffer, held, step);
             self.lanes
                 .iter_mut()
                 .fold(excess, |excess, it| it.1.shed(step, excess, counts_packets));
@@ -103,13 +119,17 @@ impl<'a> Station<'a> {
     }
 }
 
-/// What is `held` beyond the buffer, and whether that is in packets. A packet must fit whole, so on
-/// average half a place stays free.
-fn excess(hop: &Hop, buffer: Buffer, held: Load) -> (f64, bool) {
+/// What is `held` beyond the buffer, and whether that is in packets. The packet that is being sent
+/// takes no place, and on average half of it is left. Bytes must leave room for a whole packet.
+fn excess(hop: &Hop, buffer: Buffer, held: Load, step: Step) -> (f64, bool) {
+    // A packet that comes within a step finds the queue before half of the step's have left.
+    let served = step.length * held.packets / held.time.max(f64::MIN_POSITIVE);
+    let early = (served / 2.0).min(1.0);
     match buffer {
-        Buffer::Packets(count) => (held.packets + 0.5 - count as f64, true),
-        _ => {
-            (held.bytes * (1.0 + 0.5 / held.packets.max(1.0)) - hop.packets_in(buffer, 1.0), false)
-        }
+        Buffer::Packets(count) => (held.packets + early - 0.5 - count as f64, true),
+        _ => (
+            held.bytes * (1.0 + early / held.packets.max(1.0)) - hop.packets_in(buffer, 1.0),
+            false,
+        ),
     }
 }

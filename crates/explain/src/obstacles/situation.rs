@@ -1,6 +1,8 @@
 //! A group of flows with what its hops grant it.
 
-use crate::path::{Group, Layout, Passage};
+use linelab_model::topology::Role;
+
+use crate::path::{Group, Hop, Layout, Passage};
 use crate::share::Grant;
 use crate::tcp::{Bucket, Connection};
 
@@ -44,6 +46,14 @@ impl<'a> Situation<'a> {
     pub fn train(&self, passages: &[Passage]) -> f64 {
         let queuing = passages.iter().filter(|at| self.layout.hops[at.hop].policer.is_none());
         queuing.map(|at| self.capacity(at)).fold(f64::INFINITY, f64::min)
+    }
+
+    /// The same for what comes to a later hop. A line that has T-CONTs comes after their queues.
+    pub fn feed(&self, before: &[Passage]) -> f64 {
+        let is_gate =
+            |hop: &Hop| hop.buffer.is_none() && matches!(hop.role, Role::Line | Role::GrantCap);
+        let spacing = before.iter().filter(|at| !is_gate(&self.layout.hops[at.hop]));
+        self.train(&spacing.copied().collect::<Vec<_>>())
     }
 
     /// The hop that grants its data least; of equals, the first that has a buffer.

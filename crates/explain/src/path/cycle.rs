@@ -19,7 +19,7 @@ impl Layout<'_> {
     /// When `flows` share the line.
     pub fn connection<'g>(&self, group: &'g Group, flows: f64) -> Option<Connection<'g>> {
         let tcp = group.tcp()?;
-        let held = tcp.segments_per_ack().map_or(tcp.ack_delay.as_secs(), |_| 0.0);
+        let held = control::ack_hold(tcp);
         let largest = group.buffers(tcp).each_round().0;
         Some(Connection {
             tcp,

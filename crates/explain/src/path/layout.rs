@@ -49,6 +49,8 @@ pub struct Group<'a> {
     pub offered_bps: f64,
     pub data: Vec<Passage>,
     pub acks: Vec<Passage>,
+    /// Those and the policers among them, whose tokens they take.
+    pub way_back: Vec<Passage>,
     /// Of a full packet and its answer, with empty queues and no wait for a grant.
     pub rtt: f64,
 }
@@ -198,8 +200,10 @@ impl<'a> Layout<'a> {
         let crossing =
             |passage: &Passage| self.hops[passage.hop].crossing_time(passage.framed_bytes);
         let rtt = propagation.as_secs() + data.iter().chain(&acks).map(crossing).sum::<f64>();
+        acks.retain(|_| tcp.is_some());
+        let way_back = acks.clone();
         // A policer drops ACKs without delaying the rest, and those acknowledge all the same.
-        acks.retain(|passage| tcp.is_some() && self.hops[passage.hop].policer.is_none());
+        acks.retain(|passage| self.hops[passage.hop].policer.is_none());
         let payload_bytes = packet.payload().max(1).into();
         let (homes, flows) = (subscribers.len() as f64, flows.len() as f64);
         let chunks = Chunking::of(flow);
@@ -218,6 +222,7 @@ impl<'a> Layout<'a> {
             offered_bps,
             data,
             acks,
+            way_back,
             rtt,
         }
     }

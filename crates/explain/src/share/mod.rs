@@ -9,5 +9,4 @@ pub mod water;
 
 pub use crowd::Crowd;
 pub use hop::{Arrival, serve};
-pub use queue::TRICKLE;
 pub use stream::{Bias, Grant, Kind, Stream};

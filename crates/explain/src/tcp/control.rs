@@ -27,6 +27,11 @@ pub fn hystart_rise(rtt: f64) -> f64 {
     (rtt / 8.0).clamp(0.004, 0.016)
 }
 
+/// What each round trip takes longer, if only the timer sends ACKs.
+pub fn ack_hold(tcp: &TcpConfig) -> f64 {
+    tcp.segments_per_ack().map_or(tcp.ack_delay.as_secs(), |_| 0.0)
+}
+
 /// The segments that leave back to back at `rate`.
 pub fn burst(tcp: &TcpConfig, rate: f64) -> f64 {
     let most = if tcp.offload { MAX_BURST_BYTES / f64::from(tcp.mss()) } else { 0.0 };

@@ -3,7 +3,7 @@
 use linelab_model::tcp::{Congestion, TcpConfig};
 
 use super::sawtooth::Sawtooth;
-use super::{bbr, bbr3, control, ends};
+use super::{bbr, bbr3, blue, control, ends};
 
 /// A wait of less than this part of the round trip does not change how a window flows.
 const SHORT_WAIT: f64 = 0.02;
@@ -30,6 +30,12 @@ pub struct Limits {
     /// What it may queue before the first drop, and before the buffer is full.
     pub queue: f64,
     pub buffer: f64,
+    /// For how long an AQM lets `queue` stand before it drops.
+    pub patience: f64,
+    /// The target of that queue, if it is CAKE's, whose BLUE goes on dropping after an overflow.
+    pub blue: Option<f64>,
+    /// Whether its buffer is full before an AQM would drop.
+    pub is_shallow: bool,
     /// The rate of that queue's hop. No queue forms there while something else is slower.
     pub queue_rate: f64,
     /// The flows that fill that queue together.
@@ -40,6 +46,8 @@ pub struct Limits {
     pub cliff: f64,
     /// The same in slow start, which sends faster than its ACKs come.
     pub overrun: f64,
+    /// The most that passes if it leaves at once.
+    pub volley: f64,
 }
 
 /// A connection's part of a token bucket.
@@ -79,6 +87,10 @@ impl Limits {
         top: f64::INFINITY,
         cliff: f64::INFINITY,
         overrun: f64::INFINITY,
+        volley: f64::INFINITY,
+        blue: None,
+        is_shallow: false,
+        patience: f64::INFINITY,
     };
 
     pub fn of_rate(rate: f64) -> Self {
@@ -108,6 +120,10 @@ impl Limits {
             top: self.top.min(other.top),
             cliff: self.cliff.min(other.cliff),
             overrun: self.overrun.min(other.overrun),
+            volley: self.volley.min(other.volley),
+            patience: queuing.patience,
+            blue: queuing.blue,
+            is_shallow: queuing.is_shallow,
         }
     }
 
@@ -115,6 +131,11 @@ impl Limits {
     pub fn room(&self) -> (f64, f64) {
         let forms = self.queue_rate <= SAME_RATE * self.rate || self.flows > 1.0;
         if forms { (self.queue, self.buffer) } else { (f64::INFINITY, f64::INFINITY) }
+    }
+
+    /// Whether a window that grows past this `pipe` fills the buffer before an AQM stops it.
+    pub fn overflows(&self, pipe: f64) -> bool {
+        self.is_shallow && pipe + self.queue <= self.top
     }
 
     /// The least of the rates.
@@ -134,6 +155,11 @@ impl<'a> Connection<'a> {
         self.least_rtt + (self.rtt - self.least_rtt) * (rate * self.spacing).min(1.0)
     }
 
+    /// The same, less the wait for a timer that sends every ACK.
+    pub fn prompt_rtt(&self, rate: f64) -> f64 {
+        self.rtt_at(rate) - control::ack_hold(self.tcp)
+    }
+
     pub fn rate_under_loss(&self, loss: f64, rtt: f64) -> f64 {
         match self.tcp.congestion {
             Congestion::Bbr if loss > bbr::LOSS_TOLERANCE => bbr::MIN_WINDOW / rtt,
@@ -144,6 +170,13 @@ impl<'a> Connection<'a> {
                 at(rtt - self.rtt + self.rtt_at(at(rtt)))
             }
         }
+    }
+
+    /// The back-offs that follow the first, when a `window` has lost so many to a full buffer.
+    pub fn relapses(&self, limits: &Limits, lost: f64, window: f64) -> f64 {
+        let (rtt, beta) = (self.rtt + limits.wait, control::beta(self.tcp));
+        let target = limits.blue.filter(|_| limits.room().1.is_finite());
+        target.map_or(0.0, |it| blue::relapses(it, lost / limits.rate, window, rtt, beta))
     }
 
     /// What it would send if no rate held it back, and it waited `longer` somewhere.
@@ -189,7 +222,11 @@ impl<'a> Connection<'a> {
             }
             None => {
                 let peak = (pipe + limits.room().0).min(limits.top);
-                let sawtooth = self.sawtooth(limits.flows, pipe, peak, rtt);
+                let mut sawtooth = self.sawtooth(limits.flows, pipe, peak, rtt);
+                if limits.overflows(pipe) {
+                    sawtooth.beta =
+                        libm::pow(sawtooth.beta, 1.0 + self.relapses(limits, 0.0, peak));
+                }
                 if limits.reach > peak { sawtooth.rate() } else { free }
             }
         };

@@ -3,6 +3,7 @@
 
 pub mod bbr;
 mod bbr3;
+mod blue;
 pub mod control;
 mod course;
 pub mod ends;

@@ -80,6 +80,12 @@ impl<'a> Window<'a> {
         held
     }
 
+    /// Classic TCP, for so many ACKs of new data.
+    pub fn count_acks(&mut self, acks: f64) {
+        let slow = acks.min(self.threshold - self.size).max(0.0);
+        self.size += slow + (acks - slow) / self.size;
+    }
+
     pub fn leave_slow_start(&mut self, size: f64) {
         (self.size, self.threshold, self.unacknowledged) = (size, size, 0.0);
     }

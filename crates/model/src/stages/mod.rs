@@ -20,9 +20,9 @@ pub use crate::settings::{
     RegeneratorMethod, SadDuplicates, check_flow_names, check_stages as check,
 };
 pub use classify::Rule;
-#[doc(hidden)]
-pub use queue::ControlLaw;
 pub use queue::classes_of;
+#[doc(hidden)]
+pub use queue::{BLUE_STEPS, ControlLaw, PIE_MAX_BURST};
 
 use std::collections::VecDeque;
 

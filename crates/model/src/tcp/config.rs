@@ -144,6 +144,12 @@ impl TcpConfig {
         if self.host_timing && shares_acks { timing::mean_turn() } else { Span::ZERO }
     }
 
+    /// Of those that arrive behind a hole at this `rate`. No part of the promised interface.
+    #[doc(hidden)]
+    pub fn segments_per_duplicate_ack(&self, rate: f64) -> f64 {
+        if self.profile == Profile::Linux { super::linux::compressed_stride(rate) } else { 1.0 }
+    }
+
     /// Whether the send buffer is Linux's own, and not a plain limit on the bytes in flight.
     pub fn has_linux_send_buffer(&self) -> bool {
         let is_default = self.profile == Profile::Linux && self.send_buffer.is_none();

@@ -25,6 +25,9 @@ mod wire;
 
 pub use config::{LINUX_RECEIVE_BUFFER, LINUX_SEND_BUFFER, MAX_WINDOW, TcpConfig};
 pub use os::{Host, Os, OsDefaults};
+/// Open to `explain`, and no part of the promised interface.
+#[doc(hidden)]
+pub use rtt::Rtt;
 pub use settings::{AckEvery, Congestion, Profile, TcpSettings, Transport};
 
 use crate::cold::out_of_line;

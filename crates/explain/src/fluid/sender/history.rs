@@ -3,6 +3,8 @@
 use std::collections::VecDeque;
 
 use linelab_model::tcp::congestion::RateSample;
+use linelab_model::tcp::{Rtt, TcpConfig};
+use linelab_model::units::Span;
 
 use crate::fluid::Step;
 use crate::fluid::flux::Flux;
@@ -21,25 +23,45 @@ struct Stamp {
     first_sent_at: f64,
     flight: f64,
     is_held_back: bool,
+    /// The share of it that was sent for the second time.
+    repairs: f64,
 }
 
 pub struct History {
     pub sent: f64,
     /// The sum of all ACKs.
     pub heard: Flux,
+    /// What is known to be lost, and has yet to be sent again.
+    pub owed: f64,
     pub rtt: f64,
     pub smoothed_rtt: f64,
     least_rtt: f64,
+    /// From one sample in each round trip, the next of which is of this place.
+    timer: Rtt,
+    timed: f64,
     heard_at: f64,
     /// Oldest first, from that of the segment that was last heard of.
     stamps: VecDeque<Stamp>,
 }
 
 impl History {
-    pub fn new(start: f64, rtt: f64) -> Self {
+    pub fn new(tcp: &TcpConfig, start: f64, rtt: f64) -> Self {
         let stamps = [Stamp { time: start, ..Stamp::default() }].into();
         let heard = Flux::default();
-        Self { sent: 0.0, heard, rtt, smoothed_rtt: rtt, least_rtt: rtt, heard_at: start, stamps }
+        let mut timer = Rtt::new(tcp);
+        timer.add(Span::from_secs(rtt));
+        Self {
+            timer,
+            timed: 0.0,
+            owed: 0.0,
+            sent: 0.0,
+            heard,
+            rtt,
+            smoothed_rtt: rtt,
+            least_rtt: rtt,
+            heard_at: start,
+            stamps,
+        }
     }
 
     /// The segments whose fate is known. A flow's fluid keeps its order, so they are the first.
@@ -56,6 +78,18 @@ impl History {
         self.stamps[0].flight
     }
 
+    /// The share of repairs among what was last heard of.
+    pub fn repairs_then(&self) -> f64 {
+        self.stamps[0].repairs
+    }
+
+    /// The share of that flight that was lost.
+    pub fn lost_share(&self) -> f64 {
+        let then = self.stamps[0].heard;
+        let lost = self.heard.lost - then.lost;
+        lost / (lost + self.heard.segments - then.segments).max(self.flight_then()).max(1.0)
+    }
+
     pub fn on_sent(&mut self, now: f64, segments: f64, is_held_back: bool) {
         let is_idle = self.flight() < TRACE;
         self.stamps.push_back(Stamp {
@@ -66,12 +100,15 @@ impl History {
             first_sent_at: if is_idle { now } else { self.stamps[0].time },
             flight: self.flight() + segments,
             is_held_back,
+            repairs: (self.owed / segments).min(1.0),
         });
+        self.owed = (self.owed - segments).max(0.0);
         self.sent += segments;
     }
 
     pub fn on_acks(&mut self, step: Step, acks: Flux) {
         self.heard += acks;
+        self.owed += acks.lost;
         if acks.segments + acks.lost < TRACE {
             return;
         }
@@ -85,6 +122,14 @@ impl History {
         // RFC 6298 §2.3: each ACK counts for an eighth.
         self.smoothed_rtt += (self.rtt - self.smoothed_rtt) * acks.packets / (acks.packets + 8.0);
         self.heard_at = step.now;
+        if place > self.timed {
+            self.timer.add(Span::from_secs(self.rtt));
+            self.timed = self.sent;
+        }
+    }
+
+    pub fn timeout(&self) -> f64 {
+        self.timer.timeout().as_secs()
     }
 
     /// draft-cheng-iccrg-delivery-rate-estimation-00 §3.3.

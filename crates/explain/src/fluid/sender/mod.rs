@@ -1,38 +1,51 @@
 //! A sender whose segments are a fluid. Its congestion control is the model's own.
 
+mod control;
+mod ends;
+mod gaps;
 mod history;
-mod recovery;
+mod new_reno;
+mod pacer;
+mod sack;
+mod timer;
 
 use linelab_model::random::Random;
-use linelab_model::tcp::congestion::{self, Controller, Sample, Start, State, Window};
-use linelab_model::tcp::{Congestion, Profile, TcpConfig};
+use linelab_model::tcp::congestion::{self, Controller, Start, State, Window};
+use linelab_model::tcp::{Profile, TcpConfig};
 use linelab_model::units::{Span, Time};
 
 use super::Step;
-use super::flux::Flux;
+use super::flux::{Flux, SLACK};
+use super::receiver::Urgency;
 use crate::held::Held;
 use crate::obstacles::{Kind, Situation, together};
-use crate::tcp::{Connection, Limits, control};
+use crate::tcp::control::MIN_BURST;
+use crate::tcp::{Connection, Limits};
 
+use control::News;
+use ends::Ends;
 use history::{History, TRACE};
-use recovery::Episode;
-
-/// HyStart is shown so many of a step's ACKs one by one.
-const SINGLE_ACKS: f64 = 32.0;
+use new_reno::NewReno;
+use sack::Sack;
+use timer::Timer;
 
 pub struct Sender<'a> {
     tcp: &'a TcpConfig,
     controller: Box<dyn Controller>,
     window: Window,
     state: State,
+    /// What had been sent at the last back-off.
+    episode_end: f64,
     history: History,
-    episode: Episode,
-    /// What a fluid cannot show: random loss, and what bursts overflow.
+    news: News,
+    sack: Sack,
+    new_reno: NewReno,
+    timer: Timer,
+    ends: Ends,
+    /// When its pacer lets the next burst go.
+    release: f64,
+    /// What happens within a step: random loss, and what bursts overflow.
     limits: Limits,
-    /// When no more than this is unacknowledged, the ends let it write up to their `reach`.
-    waking_level: f64,
-    reach: f64,
-    written: f64,
     /// The rate of its slowest hop.
     train: f64,
     /// Parts of losses and marks add up to whole ones, beginning with this.
@@ -47,13 +60,14 @@ impl<'a> Sender<'a> {
         start: f64,
         phase: f64,
     ) -> Self {
-        let (tcp, rtt) = (connection.tcp, connection.rtt_at(held.rate));
+        let (tcp, rtt) = (connection.tcp, connection.prompt_rtt(held.rate));
         let (now, random) =
             (Time::ZERO + Span::from_secs(start), Random::new(phase.to_bits(), "fluid"));
         let threshold = tcp.initial_threshold.map(|bytes| (bytes.0 / u64::from(tcp.mss())) as u32);
         let (cwnd, ssthresh) = (tcp.initial_window, threshold.unwrap_or(u32::MAX));
-        let is_unseen = |kind| matches!(kind, Kind::Loss | Kind::Bursts { .. } | Kind::Bucket);
-        let buffers = situation.group.buffers(tcp);
+        let is_unseen = |kind| {
+            matches!(kind, Kind::Window(_) | Kind::Loss | Kind::Bursts { .. } | Kind::Bucket)
+        };
         Self {
             tcp,
             controller: congestion::controller(
@@ -62,12 +76,15 @@ impl<'a> Sender<'a> {
             ),
             window: Window { cwnd, ssthresh, fraction: 0.0, holding_back: false },
             state: State::Open,
-            history: History::new(start, rtt),
-            episode: Episode::default(),
+            episode_end: 0.0,
+            history: History::new(tcp, start, rtt),
+            news: News::default(),
+            sack: Sack::default(),
+            new_reno: NewReno::default(),
+            timer: Timer::default(),
+            ends: Ends::of(&situation.group.buffers(tcp)),
+            release: 0.0,
             limits: together(held.obstacles.iter().filter(|it| is_unseen(it.kind))),
-            waking_level: buffers.waking_level(),
-            reach: buffers.reach(),
-            written: 0.0,
             train: situation.train(&situation.group.data),
             phase,
         }
@@ -77,14 +94,31 @@ impl<'a> Sender<'a> {
         self.limits.loss
     }
 
-    /// In its first slow start each segment opens Linux's window further, and is answered at once.
-    pub fn gets_quick_acks(&self) -> bool {
+    /// What its receiver knows, a little sooner.
+    pub fn urgency(&self) -> Urgency {
         let is_opening = self.has_sack() && self.tcp.receive_window.is_none();
-        is_opening && !self.has_model() && self.window.in_slow_start()
+        if self.state.repairs() || self.out_of_order() > 0.0 {
+            Urgency::Disorder
+        } else if is_opening && !self.has_model() && self.window.in_slow_start() {
+            Urgency::Opening
+        } else {
+            Urgency::None
+        }
     }
 
     pub fn flight(&self) -> f64 {
         self.history.flight()
+    }
+
+    /// The segments that have arrived twice.
+    pub fn needless(&self) -> f64 {
+        self.new_reno.needless
+    }
+
+    /// The segments that have arrived behind a hole.
+    pub fn out_of_order(&self) -> f64 {
+        let first = self.sack.first_hole().or(self.new_reno.gaps.first_hole());
+        first.map_or(0.0, |before| self.history.heard.segments - self.needless() - before)
     }
 
     fn has_sack(&self) -> bool {
@@ -98,118 +132,75 @@ impl<'a> Sender<'a> {
 
     /// The segments that it sends in a step that has brought these ACKs.
     pub fn answer(&mut self, step: Step, acks: Flux) -> f64 {
+        let lost = self.hear(step, acks);
+        if step.now < self.timer.expiry {
+            return 0.0;
+        }
+        let open = match self.has_sack() {
+            true => self.allowance_with_sack(acks, lost),
+            false => self.allowance_without_sack(),
+        };
+        let open = (open.min(self.room(lost)) + SLACK).floor();
+        let open = if open < self.least_to_send() { 0.0 } else { open };
+        let sent = self.pace(step, open).max(self.urgent_repair());
+        if sent > 0.0 {
+            self.sack.sent += sent;
+            self.history.on_sent(step.now, sent, self.window.holding_back);
+        }
+        sent
+    }
+
+    /// Gives the segments that are newly found lost.
+    fn hear(&mut self, step: Step, acks: Flux) -> f64 {
         let (before, prior_flight) = (self.history.heard, self.flight());
         self.history.on_acks(step, acks);
         let (heard, phase) = (self.history.heard, self.phase);
-        let whole =
-            |of: fn(Flux) -> f64| (of(heard) + phase).floor() - (of(before) + phase).floor();
-        let (lost, marked) =
-            (whole(|it| it.lost).max(self.lost_to_bursts(acks)), whole(|it| it.marked));
-        // Classic TCP counts ACKs.
+        let whole = |from: f64, to: f64| (to + phase).floor() - (from + phase).floor();
+        let lost = whole(before.lost, heard.lost).max(self.lost_to_bursts(acks));
+        let marked = whole(before.marked, heard.marked);
+        if lost > 0.0 {
+            self.grow_until_loss(acks);
+        }
         let delivered = if self.has_sack() {
-            self.recover_with_sack(before.segments, lost, marked);
-            whole(|it| it.segments)
+            self.recover_with_sack(before, lost, marked);
+            whole(before.segments, heard.segments)
         } else {
-            self.recover_without_sack(step.now, before, lost);
-            whole(|it| it.packets)
+            let before = self.new_reno.new_acks;
+            self.recover_without_sack(step.now, acks, lost);
+            whole(before, self.new_reno.new_acks)
         };
-        if delivered + lost > 0.0 {
-            let sample = Sample {
-                delivered: delivered as u32,
-                lost: lost as u32,
-                marked: marked as u32,
-                prior_in_flight: prior_flight as u32,
-                ..self.sample(step)
-            };
-            self.control(step, sample, acks);
+        (self.news.lost, self.news.marked) = (self.news.lost + lost, self.news.marked + marked);
+        if delivered > 0.0 {
+            self.control(step, acks, delivered, prior_flight);
         }
-        let allowed = self.allowance(acks.segments).min(self.room(lost)).min(self.paced(step));
-        if allowed < self.least_to_send() {
-            return 0.0;
+        if self.has_sack() {
+            self.watch_for_silence(step.now, acks);
         }
-        self.history.on_sent(step.now, allowed, self.window.holding_back);
-        allowed
+        lost
     }
 
-    /// An ACK covers two segments, so an open window without pacing moves in pairs.
+    /// An ACK covers two segments, so Linux's open window moves in pairs unless it is paced.
     fn least_to_send(&self) -> f64 {
         let is_clocked = self.state == State::Open && !self.tcp.pacing && self.flight() > TRACE;
-        let pair = control::MIN_BURST.min(self.window.cwnd.into()).min(self.reach);
-        if is_clocked { pair * (1.0 - TRACE.sqrt()) } else { TRACE }
+        let pair = MIN_BURST.min(self.window.cwnd.into()).min(self.ends.reach);
+        if is_clocked && self.has_sack() { pair } else { 1.0 }
     }
 
     /// One, if these ACKs are of a window whose bursts overflow something.
     fn lost_to_bursts(&self, acks: Flux) -> f64 {
-        let is_news = acks.segments > TRACE && self.state == State::Open && self.is_past_episode();
+        let is_past_episode = self.state == State::Open && self.history.place() > self.episode_end;
+        let is_news = acks.segments > TRACE && is_past_episode;
         f64::from(is_news && !self.has_model() && self.history.flight_then() > self.limits.top)
     }
 
-    /// How things stand, with nothing newly acknowledged.
-    fn sample(&self, step: Step) -> Sample {
-        let Self { history, window, .. } = self;
-        // In slow start the window may run up to twice what is used (RFC 7661).
-        let usable = self.reach * if window.in_slow_start() { 2.0 } else { 1.0 };
-        let fills_window = f64::from(window.cwnd) < usable;
-        Sample {
-            now: step.time(),
-            delivered: 0,
-            lost: 0,
-            marked: 0,
-            rtt: Some(Span::from_secs(history.rtt)),
-            unacked: history.place() as u64,
-            next: history.sent as u64,
-            prior_in_flight: self.flight() as u32,
-            in_flight: self.flight() as u32,
-            state: self.state,
-            may_grow: fills_window && self.state == State::Open,
-            fills_window,
-            next_release: self.tcp.pacing.then_some(step.time()),
-            delivery: self.has_model().then(|| history.rate_sample(step.now)),
+    fn begin_episode(&mut self, state: State) {
+        // A window that a mark has cut is not cut again.
+        if self.state == State::Open {
+            self.sack.begin_reduction(self.window.cwnd);
+            self.controller.on_congestion(&mut self.window);
+            self.window.fraction = 0.0;
         }
-    }
-
-    /// HyStart listens to the spacing of ACKs, so in slow start they are spread over their train.
-    fn control(&mut self, step: Step, sample: Sample, acks: Flux) {
-        if !self.window.in_slow_start() || self.tcp.congestion != Congestion::Cubic {
-            return self.controller.on_ack(&mut self.window, &sample);
-        }
-        let (delivered, heard) = (f64::from(sample.delivered), acks.segments + acks.lost);
-        let count = acks.packets.min(delivered).clamp(1.0, SINGLE_ACKS).round();
-        let lasts =
-            step.length.min(if self.tcp.pacing { f64::INFINITY } else { delivered / self.train });
-        for index in 0..count as u32 {
-            let [from, to] = [index, index + 1].map(|it| f64::from(it) / count);
-            let one = Sample {
-                now: sample.now + Span::from_secs(lasts * from),
-                delivered: ((delivered * to).round() - (delivered * from).round()) as u32,
-                unacked: (self.history.place() - heard * (1.0 - to)).ceil() as u64,
-                ..sample
-            };
-            self.controller.on_ack(&mut self.window, &one);
-        }
-    }
-
-    /// What the ends let out. Holes keep their window from moving, but a repair needs no room.
-    fn room(&mut self, lost: f64) -> f64 {
-        let (delivered, flight) = (self.history.heard.segments, self.flight());
-        let acknowledged = delivered - self.out_of_order();
-        if self.written - acknowledged <= self.waking_level * (1.0 + TRACE) {
-            self.written = acknowledged + self.reach;
-        }
-        let room = (self.written - delivered - flight).max(lost).max(1.0 - flight);
-        room.min(self.limits.window_rate * self.history.rtt - flight)
-    }
-
-    /// What its pace lets out. The first window leaves at once.
-    fn paced(&self, step: Step) -> f64 {
-        if !self.tcp.pacing {
-            return f64::INFINITY;
-        }
-        let Self { window, history, controller, .. } = self;
-        let ratio =
-            if window.cwnd < window.ssthresh / 2 { 2.0 } else { controller.avoidance_ratio() };
-        let segments = f64::from(window.cwnd).max(self.flight() + self.out_of_order());
-        let rate = controller.pacing_rate().unwrap_or(ratio * segments / history.smoothed_rtt);
-        (rate * step.length).max(f64::from(self.tcp.initial_window) - history.sent)
+        self.sack.take_in_later_holes();
+        (self.state, self.episode_end) = (state, self.history.sent);
     }
 }

@@ -21,7 +21,8 @@ impl Arrival<'_> {
         } else {
             let top = self.train_top(size).min(self.burst_top(size));
             let overrun = size / self.excess(self.doubled());
-            Limits { top, cliff: self.cliff(size), overrun, ..limits }
+            let volley = size / self.excess(f64::INFINITY);
+            Limits { top, volley, cliff: self.cliff(size), overrun, ..limits }
         }
     }
 

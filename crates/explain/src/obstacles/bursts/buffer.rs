@@ -1,5 +1,7 @@
 //! What a flow may queue in a buffer, and the window whose bursts overflow it.
 
+use linelab_model::config::QueueKind;
+use linelab_model::stages::PIE_MAX_BURST;
 use linelab_model::units::Span;
 
 use super::Arrival;
@@ -19,8 +21,25 @@ impl Arrival<'_> {
         // The last of the buffer is taken by one burst, and by what the ACKs' jitter adds to it.
         let burst = control::burst(self.connection.tcp, share) - control::MIN_BURST;
         let taken = (burst + self.jitter() * share / self.train) * self.excess(f64::INFINITY);
+        let is_shallow = buffer - taken < queue;
+        let blue =
+            self.hop.target().filter(|_| self.hop.queue == QueueKind::Cake).map(Span::as_secs);
         let queue = if queue.is_finite() { queue.min((buffer - taken).max(0.0)) } else { queue };
-        Limits { queue, buffer, queue_rate: share, flows, ..Limits::NONE }
+        let patience = match self.hop.target() {
+            Some(_) if is_patient => acks::CODEL_INTERVAL,
+            Some(_) => PIE_MAX_BURST.as_secs(),
+            None => f64::INFINITY,
+        };
+        Limits {
+            queue,
+            buffer,
+            patience,
+            blue,
+            is_shallow,
+            queue_rate: share,
+            flows,
+            ..Limits::NONE
+        }
     }
 
     pub(super) fn in_buffer(&self) -> Limits {
@@ -42,7 +61,8 @@ impl Arrival<'_> {
         let first =
             if f64::from(tcp.initial_window) * waiting > buffer { buffer } else { f64::INFINITY };
         if bbr::is_used(tcp) {
-            return Limits { window_rate: self.bbr_rate(room), overrun: first, ..Limits::NONE };
+            let window_rate = self.bbr_rate(room).min(self.refill_rate(room));
+            return Limits { window_rate, overrun: first, ..Limits::NONE };
         } else if tcp.pacing {
             return Limits { top: self.offload_top(room), overrun: first, ..Limits::NONE };
         }
@@ -56,7 +76,29 @@ impl Arrival<'_> {
             tcp.pauses_longer_than(Span::from_secs((room / waiting / self.train).min(1.0)));
         let overrun = if self.excess(self.doubled()) > 0.0 { overrun } else { f64::INFINITY };
         let overrun = overrun.min(first);
-        Limits { top, cliff: self.cliff(room), overrun, loss: pauses / self.train, ..Limits::NONE }
+        let volley = buffer / waiting;
+        Limits {
+            top,
+            volley,
+            cliff: self.cliff(room),
+            overrun,
+            loss: pauses / self.train,
+            ..Limits::NONE
+        }
+    }
+
+    /// A send buffer that cannot fill BBR's window keeps it in start-up. Once the path has been
+    /// drained, writes leave at that pace, and their holes stall the buffer in every other round.
+    fn refill_rate(&self, room: f64) -> f64 {
+        let (Self { waking_level, reach, rtt, .. }, share) = (*self, self.grant.share);
+        let is_stuck = self.connection.tcp.has_linux_send_buffer()
+            && (share * rtt..bbr::WINDOW_GAIN * share * rtt).contains(&reach);
+        if !is_stuck || room >= reach * self.excess(bbr::STARTUP_GAIN * share) {
+            return f64::INFINITY;
+        }
+        let free = share.min(waking_level.midpoint(reach) / rtt);
+        let stalled = free.min(waking_level / rtt.midpoint(2.0 * rtt));
+        free + (stalled - free) * bbr::share_after_first_drain(self.ages)
     }
 
     /// The window that overflows it with what each bunch has beyond this `room`.

@@ -30,8 +30,11 @@ struct Arrival<'a> {
     feed: f64,
     /// The rate at which ACKs release a window.
     train: f64,
-    /// What is in flight when the writer wakes.
+    /// What is in flight when the writer wakes, and when it has written.
     waking_level: f64,
+    reach: f64,
+    /// Between which a run measures it.
+    ages: [f64; 2],
     /// The segments that one bunch of ACKs releases.
     bunch: f64,
 }
@@ -42,14 +45,27 @@ pub fn obstacles(situation: &Situation, connection: &Connection, others: &Limits
     let by_acks = situation.acks().filter(|(at, _)| !at.filtered);
     let by_acks = by_acks.map(|(at, _)| situation.capacity(at) * connection.stride);
     let train = by_acks.fold(situation.train(&group.data), f64::min).max(others.rate);
-    let waking_level = group.buffers(connection.tcp).waking_level();
+    let (buffers, ages) = (group.buffers(connection.tcp), layout.ages(group));
+    let (waking_level, reach) = (buffers.waking_level(), buffers.reach());
     let bunch = connection.stride + train * acks::gap(situation, connection);
     let mut found = Vec::new();
     for (place, (at, grant)) in situation.data().enumerate() {
-        let (hop, feed) = (&layout.hops[at.hop], situation.train(&group.data[..place]));
+        let (hop, feed) = (&layout.hops[at.hop], situation.feed(&group.data[..place]));
         let (rtt, drain) = (connection.rtt + others.wait, situation.capacity(at));
-        let arrival =
-            Arrival { connection, hop, at, grant, rtt, drain, feed, train, waking_level, bunch };
+        let arrival = Arrival {
+            connection,
+            hop,
+            at,
+            grant,
+            rtt,
+            drain,
+            feed,
+            train,
+            waking_level,
+            bunch,
+            reach,
+            ages,
+        };
         if let Some(policer) = hop.policer {
             let limits = arrival.in_bucket(policer.burst.0 as f64 / at.framed_bytes);
             found.push(Obstacle::at(at.hop, Kind::Bucket, limits));

@@ -2,18 +2,20 @@
 
 use linelab_model::tcp::{Congestion, Profile};
 
-use super::Progress;
+use super::Stall;
+use super::overshoot::Losses;
+use super::progress::Progress;
 use crate::tcp::Connection;
 use crate::tcp::control::{self, HYSTART_GAP, HYSTART_WINDOW};
 
 impl Progress<'_> {
-    /// `lost` is the place in the round of a segment that is lost to no buffer.
-    pub(super) fn slow_start(&mut self, flight: f64, lost: f64, (start, before): (f64, f64)) {
-        let (limits, pipe, gain) = (self.limits, self.pipe(), self.window.gain());
-        let full = (pipe + limits.room().1).min(limits.overrun).min(limits.top).min(limits.cliff);
-        let first_loss = full.min(lost);
+    /// A policer and the medium lose the segments at these `places` of the round, which began at
+    /// this time and segment.
+    pub(super) fn slow_start(&mut self, flight: f64, places: [f64; 2], start: (f64, f64)) {
+        let (limits, gain) = (self.limits, self.window.gain());
+        let first = self.first_loss(flight, places);
         match self.hystart(flight) {
-            Some(acked) if acked <= first_loss && flight <= first_loss => {
+            Some(acked) if acked <= first.place && flight <= first.place => {
                 self.window.leave_slow_start((flight + acked).min(2.0 * limits.window));
                 // What those ACKs released is already on its way, at twice their rate.
                 if (2.0 * acked).min(limits.window) > limits.overrun {
@@ -21,34 +23,46 @@ impl Progress<'_> {
                     if self.is_stalled() {
                         self.window.back_off(self.window.size);
                     }
+                    self.relapse(acked - limits.overrun / 2.0);
                 }
             }
             // The window goes on growing until the ACKs of what came before the loss are in.
-            _ if self.window.size.min(limits.reach) > first_loss => {
-                let size = flight + gain * first_loss;
+            _ if self.window.size.min(limits.reach) > first.place => {
+                let size = flight + gain * first.place;
+                let losses = self.losses(flight, size.min(limits.window), first);
                 self.window.back_off(size.min(limits.reach / (1.0 - gain / 2.0)));
-                // From then on, what the sender adds to the rate of its ACKs is lost.
-                let excess = size.min(limits.window) * gain / (1.0 + gain);
-                let holes = if self.luck <= 0.0 { 1.0 } else { excess };
-                self.repair(holes, first_loss, (start, before));
+                (self.stood, self.last_flight) = (0.0, 0.0);
+                let hole = (start.0 + first.place / limits.rate, start.1 + first.place);
+                if self.connection.tcp.profile == Profile::Classic {
+                    self.points.retain(|it| it.0 <= start.0);
+                    self.arrive(hole);
+                    self.repair_without_sack(losses);
+                } else {
+                    self.repair_with_sack(losses, first.place, hole);
+                }
             }
-            // An AQM lets the queue stand for a while before its first drop.
-            _ if flight > (1.0 + gain) * self.peak() => self.window.back_off(flight),
-            _ if self.window.size >= 2.0 * limits.reach => {}
-            _ => self.time += self.window.double(flight),
+            _ => {
+                self.leave_queue(flight);
+                if self.window.size < 2.0 * limits.reach {
+                    self.time += self.window.double(flight);
+                }
+            }
         }
     }
 
     /// The segments of this round that are acknowledged before HyStart ends slow start, if it does.
     fn hystart(&self, flight: f64) -> Option<f64> {
-        let (Connection { tcp, stride, .. }, pipe) = (*self.connection, self.pipe());
+        let (Connection { tcp, stride, .. }, pipe) = (*self.connection, self.first_pipe());
         if tcp.congestion != Congestion::Cubic || !tcp.hystart || flight < HYSTART_WINDOW / 2.0 {
             return None;
         }
+        let stride = if tcp.segments_per_ack().is_some() { stride } else { 1.0 };
         let is_train = stride / self.rate() <= HYSTART_GAP;
-        let rise = control::hystart_rise(self.rtt);
+        // Unpaced, the next round's train is twice as long, and is already on its way.
+        let enough = if tcp.pacing { pipe } else { pipe / 2.0 };
+        let rise = control::hystart_rise(self.first_rtt);
         let acked = match is_train {
-            true => Some(pipe / 2.0).filter(|&half| flight > half),
+            true => Some(enough).filter(|_| flight > enough),
             false => Some(0.0).filter(|_| flight > pipe + rise * self.rate()),
         };
         acked.map(|acked| acked.max(HYSTART_WINDOW - flight))
@@ -60,41 +74,25 @@ impl Progress<'_> {
         self.window.size * (1.0 + 1.0 / control::beta(self.connection.tcp)) > self.limits.window
     }
 
-    /// Without SACK each hole takes a round trip, and only the first restarts the timer (RFC 6582).
-    /// After a time-out the sender goes back to the first hole.
-    fn repair(&mut self, holes: f64, lost_at: f64, (start, before): (f64, f64)) {
-        let first = (start + lost_at / self.limits.rate, before + lost_at);
-        let tcp = self.connection.tcp;
-        if tcp.profile != Profile::Classic {
-            // Losses in what follows begin a second recovery. They come after a stall, or if CUBIC goes
-            // on at 0.7 of the rate with much of a round to come.
-            let (beta, size) = (control::beta(tcp), self.window.size);
-            let is_early =
-                lost_at < beta * (size / beta - lost_at) && tcp.congestion == Congestion::Cubic;
-            if holes > 1.0 && (self.is_stalled() || is_early) {
-                self.window.back_off(self.window.size);
+    /// The first hole is at `lost_at` in its round, and at this time and segment of the transfer.
+    fn repair_with_sack(&mut self, losses: Losses, lost_at: f64, (from, place): (f64, f64)) {
+        let (Losses { flight, holes, density }, size) = (losses, self.window.size);
+        // A random loss may as well come after the transfer's end.
+        if self.luck > 0.0 {
+            let (span, until) = (holes / density, from + self.round_trip(flight - holes));
+            let later = self.round_trip(size) * (holes / size).max(span / flight);
+            self.stalls.push(Stall { place, span, from, until, later });
+        }
+        if holes > 1.0 {
+            // Losses in what follows begin a second recovery. They come after a stall, or if CUBIC
+            // goes on at 0.7 of the rate with much of a round to come.
+            let tcp = self.connection.tcp;
+            let beta = control::beta(tcp);
+            let is_early = lost_at < size - beta * lost_at && tcp.congestion == Congestion::Cubic;
+            if self.is_stalled() || is_early {
+                self.window.back_off(size);
             }
-            return;
+            self.relapse(holes);
         }
-        let loaded = self.rtt.max(lost_at / self.limits.rate);
-        let timeout = control::timeout(tcp, loaded);
-        let repairs = if tcp.congestion == Congestion::NewReno { holes } else { f64::INFINITY };
-        if holes > 1.0 && (repairs - 1.0) * loaded > timeout {
-            self.points.pop();
-            self.points.push(first);
-            (self.time, self.sent) = first;
-            self.hold_window(2.0 * loaded + timeout);
-            self.window.time_out();
-        } else {
-            self.hold_window(holes * self.rtt);
-        }
-    }
-
-    /// Duplicate ACKs keep the halved window moving while the holes are filled.
-    fn hold_window(&mut self, time: f64) {
-        let rate = (self.window.size / self.rtt).min(self.limits.share());
-        // New data needs room in the ends' windows, which the holes keep from moving.
-        self.time += time;
-        self.sent += (time * rate).min(self.limits.window);
     }
 }

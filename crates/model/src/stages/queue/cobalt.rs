@@ -7,6 +7,7 @@ use crate::units::Span;
 
 const BLUE_INCREMENT: f64 = 1.0 / 256.0;
 const BLUE_DECREMENT: f64 = 1.0 / 4096.0;
+pub const BLUE_STEPS: [f64; 2] = [BLUE_INCREMENT, BLUE_DECREMENT];
 
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Cobalt {

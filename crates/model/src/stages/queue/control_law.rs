@@ -27,6 +27,11 @@ impl ControlLaw {
         }))
     }
 
+    /// Whether it acts on packets as they arrive, and not as they leave.
+    pub fn acts_on_arrival(&self) -> bool {
+        matches!(self.0, Law::Pie(_))
+    }
+
     pub fn handle_overflow(&mut self, now: Time) {
         if let Law::Cobalt(cobalt, tuning) = &mut self.0 {
             cobalt.handle_overflow(now, tuning);
@@ -53,7 +58,7 @@ impl ControlLaw {
             Law::Pie(control) => {
                 control.catch_up(now);
                 control.qdelay = wait;
-                packets * control.drop_prob().unwrap_or_default()
+                packets * control.drop_prob().map_or(0.0, pie::dropped_share)
             }
         }
     }

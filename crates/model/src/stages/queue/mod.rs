@@ -28,7 +28,9 @@ use crate::settings::Line;
 use crate::units::{Span, Time};
 
 pub use classes::of as classes_of;
+pub use cobalt::BLUE_STEPS;
 pub use control_law::ControlLaw;
+pub use pie::MAX_BURST as PIE_MAX_BURST;
 
 pub fn build(line: &Line, setting: &mut Setting) -> Box<dyn Queue> {
     match line.queue {

@@ -8,12 +8,14 @@ use crate::units::Span;
 /// The weights of the delay's error and of its trend, per second (§4.2).
 const ALPHA: f64 = 0.125;
 const BETA: f64 = 1.25;
-const MAX_BURST: Span = Span::millis(150);
+pub const MAX_BURST: Span = Span::millis(150);
 /// From this probability on, ECN-capable packets are dropped too (§5.1).
 const MARK_ECNTH: f64 = 0.1;
 /// A step is divided while the probability is below each bound (§4.2).
 const SCALES: [(f64, f64); 6] =
     [(1e-6, 2048.0), (1e-5, 512.0), (1e-4, 128.0), (1e-3, 32.0), (1e-2, 8.0), (1e-1, 2.0)];
+/// §5.4: the sum of probabilities since the last drop at which the next may come, and must.
+const ACCU_PROB: [f64; 2] = [0.85, 8.5];
 
 #[derive(Debug)]
 struct Pie {
@@ -54,8 +56,9 @@ impl Queue for Pie {
         };
         // §5.4: drops come neither too close together nor too far apart.
         self.accu_prob = if drop_prob > 0.0 { self.accu_prob + drop_prob } else { 0.0 };
+        let [least, most] = ACCU_PROB;
         let chosen =
-            self.accu_prob >= 8.5 || (self.accu_prob >= 0.85 && self.random.chance(drop_prob));
+            self.accu_prob >= most || (self.accu_prob >= least && self.random.chance(drop_prob));
         if !chosen {
             return false;
         }
@@ -123,6 +126,11 @@ impl Control {
         self.burst_allowance = if calm { MAX_BURST } else { self.burst_allowance - self.t_update };
         self.qdelay_old = self.qdelay;
     }
+}
+
+/// §5.4: after a drop, some packets are spared before chance has its turn.
+pub fn dropped_share(drop_prob: f64) -> f64 {
+    1.0 / ((ACCU_PROB[0] / drop_prob).ceil() - 1.0 + 1.0 / drop_prob)
 }
 
 /// §4.2 and §5.5: a small probability moves in small steps, and a large one rises by at most 0.02.

@@ -5,7 +5,7 @@
 mod receiver;
 mod sender;
 
-pub use receiver::Receiver;
+pub use receiver::{Receiver, compressed_stride};
 pub use sender::Sender;
 
 use crate::packet::Flags;

@@ -30,6 +30,11 @@ const PROMPT_DUPLICATES: u32 = 3;
 const MAX_COMPRESSED: u32 = 44;
 const MAX_COMPRESSION_DELAY: Span = Span::millis(1);
 
+/// The segments that a compressed ACK covers, of those that arrive at this `rate`.
+pub fn compressed_stride(rate: f64) -> f64 {
+    (1.0 + rate * MAX_COMPRESSION_DELAY.as_secs()).min(MAX_COMPRESSED.into()).floor()
+}
+
 #[derive(Debug)]
 pub struct Receiver {
     stream: Reassembly,
