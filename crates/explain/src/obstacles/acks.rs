@@ -70,8 +70,8 @@ fn thinned(situation: &Situation, connection: &Connection, at: &Passage, grant: 
             f64::INFINITY
         }
         Congestion::Bbr | Congestion::Bbr3 => 0.0,
-        // It grows with the cube of the time, whatever the RTT.
-        Congestion::Cubic => f64::INFINITY,
+        // It grows with the cube of the time, whatever the RTT (RFC 9438 §4.2).
+        Congestion::Cubic => control::beta(tcp) * held + control::CUBIC_C * age * age * age,
         Congestion::Reno | Congestion::NewReno | Congestion::Prague => {
             control::beta(tcp) * held + control::increase(tcp, connection.stride) * age / rtt
         }

@@ -22,18 +22,38 @@ impl Arrival<'_> {
             let top = self.train_top(size).min(self.burst_top(size));
             let overrun = size / self.excess(self.doubled());
             let volley = size / self.excess(f64::INFINITY);
-            Limits { top, volley, cliff: self.cliff(size), overrun, ..limits }
+            let window_rate = self.crawl(size) / flows;
+            Limits { top, volley, window_rate, cliff: self.cliff(size), overrun, ..limits }
+        }
+    }
+
+    fn covered(&self) -> f64 {
+        self.connection.stride.min(control::MIN_BURST)
+    }
+
+    /// Whether the ACK that opens the window releases more than passes.
+    fn stops_growth(&self, size: f64) -> bool {
+        size < 1.0 + self.covered() * self.excess(f64::INFINITY)
+    }
+
+    /// Linux then goes round five rounds: the whole packets that fit in four, and one segment as it
+    /// leaves recovery. Where the round trip is long, delayed ACKs part its window, and more passes.
+    fn crawl(&self, size: f64) -> f64 {
+        let tcp = self.connection.tcp;
+        let is_whole = tcp.profile == Profile::Linux && self.rtt < tcp.ack_delay.as_secs();
+        match is_whole && self.stops_growth(size) {
+            true => (4.0 * size.floor() + 1.0) / (5.0 * self.rtt),
+            false => f64::INFINITY,
         }
     }
 
     /// The window that passes as one train. Tokens that come meanwhile pay for the rest of it.
     fn train_top(&self, size: f64) -> f64 {
         // The ACK that opens the window releases one more than it covers.
-        let covered = self.connection.stride.min(control::MIN_BURST);
-        let opening = covered + 1.0;
+        let opening = self.covered() + 1.0;
         match self.connection.tcp.profile {
             // No window can grow past the whole packets that fit.
-            _ if size < 1.0 + covered * self.excess(f64::INFINITY) => size.floor() + 0.5,
+            _ if self.stops_growth(size) => size.floor() + 0.5,
             // Linux's recoveries spread its train, which makes up for that.
             Profile::Classic if size >= opening => {
                 opening + (size - opening) / self.excess(self.train)

@@ -57,9 +57,12 @@ impl Arrival<'_> {
             return Limits { window_rate, top, ..Limits::NONE };
         }
         let waiting = self.excess(f64::INFINITY);
-        // The first window leaves at once.
-        let first =
-            if f64::from(tcp.initial_window) * waiting > buffer { buffer } else { f64::INFINITY };
+        // The first window leaves at once, behind the handshake's ACK.
+        let first = if f64::from(tcp.initial_window + 1) * waiting > buffer {
+            buffer
+        } else {
+            f64::INFINITY
+        };
         if bbr::is_used(tcp) {
             let window_rate = self.bbr_rate(room).min(self.refill_rate(room));
             return Limits { window_rate, overrun: first, ..Limits::NONE };

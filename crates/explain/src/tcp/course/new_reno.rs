@@ -46,6 +46,8 @@ impl Progress<'_> {
         let flight = self.window.size.min(end - self.sent).floor();
         let passing = self.limits.volley.floor().max(1.0);
         self.arrive((self.time, end));
+        // As many are still on their way for the second time.
+        self.arrive((self.time + flight / self.limits.rate, end));
         if flight > passing {
             self.arrive((self.time + passing / self.limits.rate, end + passing));
             self.window.back_off(self.window.size);

@@ -147,7 +147,9 @@ impl<'a> Progress<'a> {
         let (start, before) = (self.time, self.sent);
         self.time += period * rounds;
         if is_slow {
-            self.timer.add(Span::from_secs(period).min(Span::secs(60)));
+            // The segment that is timed leaves first, and waits behind the round before.
+            let sample = self.round_trip(self.last_flight);
+            self.timer.add(Span::from_secs(sample).min(Span::secs(60)));
         }
         self.sent += passing;
         if let Some(boost) = limits.boost {
