@@ -3,6 +3,7 @@
 mod common;
 
 use linelab_explain::{Cause, Explanation, FlowCeiling, Limit, explain};
+use linelab_model::cause::Cause as Kind;
 use linelab_model::config::Scenario;
 use linelab_model::random::Random;
 use linelab_scenario::templates;
@@ -426,6 +427,64 @@ fn reno_backs_off_once_at_the_end_of_slow_start() {
 }
 
 #[test]
+fn classic_tcp_times_out_after_slow_start_and_goes_back() {
+    for sets in [
+        "core.rtt=45ms; down.buffer=160 packets",
+        "core.rtt=45ms; down.buffer=400 packets; warmup=0s; flow.download.size=20MB",
+        "core.rtt=70ms; down.rate=500Mb/s; down.policer={rate=200Mb/s,burst=750kB}",
+        "core.rtt=40ms; tcp.congestion=reno; duration=20s; warmup=0s",
+    ] {
+        assert_expects_the_run(&format!("tcp.profile=classic; {sets}"), 0.05);
+    }
+}
+
+#[test]
+fn blue_goes_on_dropping_after_cake_has_overflowed() {
+    let small = "core.rtt=2.4ms; down.rate=700Mb/s; down.buffer=95 packets; duration=8s; warmup=2s";
+    assert_expects_the_run(&format!("{small}; down.queue=cake"), 0.1);
+    let gigabit = first(&line("down.rate=1Gb/s; down.queue=cake"));
+    assert_eq!(gigabit.causes[0].cause, Kind::Buffer);
+}
+
+#[test]
+fn bbr_loses_where_the_send_buffer_is_about_the_size_of_the_path() {
+    assert_expects_the_run("tcp.congestion=bbr; core.rtt=180ms; down.rate=130Mb/s", 0.15);
+}
+
+#[test]
+fn datagrams_keep_the_line_that_tcp_cannot_take_from_them() {
+    let cake = "down.queue=cake; down.buffer=64kB; core.rtt=200ms; tcp.congestion=reno";
+    for (mbps, sets) in [(120, ""), (96, "down.buffer=20ms"), (120, cake)] {
+        let flood = format!("flow.download={{type=udp,rate={mbps}Mb/s}}; flow.b={{count=4}}");
+        assert_expects_the_run(&format!("duration=20s; warmup=0s; {flood}; {sets}"), 0.1);
+    }
+}
+
+#[test]
+fn acks_take_a_policers_tokens_from_the_upload_and_not_from_their_own_flow() {
+    let sets = "up.rate=10Mb/s; flow.b={direction=up}; up.policer={rate=1Mb/s,burst=32kB}";
+    assert_expects_the_run(sets, 0.05);
+    let upload = explain(&line(sets)).flows.swap_remove(1);
+    assert!(upload.expected_bps < Some(0.1e6), "{upload:?}");
+    assert_eq!(upload.causes[0].cause, Kind::Policer);
+}
+
+#[test]
+fn a_transfer_that_fits_a_bucket_is_held_by_slow_start() {
+    let sets =
+        "core.rtt=50ms; warmup=0s; flow.download.size=1MB; down.policer={rate=20Mb/s,burst=1MB}";
+    assert_eq!(first(&line(sets)).causes[0].cause, Kind::SlowStart);
+}
+
+#[test]
+fn acks_beside_other_traffic_fill_only_their_share() {
+    let queues = "down.queue=fq_codel; up.queue=fq_codel";
+    let sets = &format!("down.rate=200Mb/s; up.rate=5Mb/s; {queues}; flow.upload={{direction=up}}");
+    let evidence = first(&line(sets)).causes.swap_remove(0).evidence;
+    assert!(evidence.starts_with("ACKs take 50%"), "{evidence}");
+}
+
+#[test]
 fn flows_that_meet_get_what_a_run_gives_them() {
     let lopsided = "down.rate=50Mb/s; up.rate=10Mb/s; flow.upload={direction=up}";
     for sets in [
@@ -460,19 +519,18 @@ fn flows_that_meet_keep_within_their_line_and_their_causes() {
         let total: f64 = downloads.map(|it| it.expected_bps.unwrap()).sum();
         assert!(total <= 1.04 * line_bps, "{sets}: {total}");
         let share = flows[0].expected_bps.unwrap() / line_bps;
-        let is_full = flows[0].causes[0].cause == linelab_model::cause::Cause::Line;
+        let is_full = flows[0].causes[0].cause == Kind::Line;
         assert!(if is_full { share > 0.75 } else { share < 0.95 }, "{sets}: {:?}", flows[0]);
     }
 }
 
 #[test]
 fn a_shortfall_beside_other_traffic_is_laid_to_nothing_slight() {
-    use linelab_model::cause::Cause::{AckPath, Buffer};
     let queues = "down.queue=fq_codel; up.queue=fq_codel; flow.upload={direction=up}";
     let lone = "flow.download={direction=up,rtt=150ms,tcp.profile=classic}; flow.call={type=voice}";
     for (sets, cause) in [
-        (format!("down.rate=200Mb/s; up.rate=5Mb/s; {queues}"), AckPath),
-        (format!("duration=20s; warmup=5s; up.rate=50Mb/s; up.queue=pie; {lone}"), Buffer),
+        (format!("down.rate=200Mb/s; up.rate=5Mb/s; {queues}"), Kind::AckPath),
+        (format!("duration=20s; warmup=5s; up.rate=50Mb/s; up.queue=pie; {lone}"), Kind::Buffer),
     ] {
         assert_eq!(first(&line(&sets)).causes[0].cause, cause, "{sets}");
     }
@@ -481,7 +539,8 @@ fn a_shortfall_beside_other_traffic_is_laid_to_nothing_slight() {
 #[test]
 fn what_the_formulas_leave_out_is_not_called_sure() {
     for sets in [
-        "down.rate=1Gb/s; down.queue=cake",
+        "down.rate=500Mb/s; down.queue=cake; core.rtt=42ms",
+        "down.rate=8Mb/s; up.rate=400kb/s; flow.download={type=udp,direction=up,rate=480kb/s}; flow.b={}",
         "down.rate={steps=[[0s,100Mb/s],[10s,10Mb/s]]}; warmup=0s; flow.download.start=10s",
     ] {
         assert_ne!(first(&line(sets)).causes[0].confidence, linelab_diagnosis::Confidence::Sure);

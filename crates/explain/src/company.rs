@@ -23,11 +23,12 @@ pub fn add(layout: &Layout, groups: &[&Group], held: &mut [Held]) {
     let mut loads: BTreeMap<usize, Load> = BTreeMap::new();
     for (group, held) in groups.iter().zip(&*held) {
         let stride = held.connection.map_or(1.0, |it| it.stride);
+        let rate = held.connection.map_or(held.rate, |it| held.rate.min(held.grown / it.rtt));
         let data = group.data.iter().map(|at| (at, 1.0, group.flow.kind != FlowKind::Ping));
         let acks = group.acks.iter().filter(|at| !at.filtered).map(|at| (at, stride, false));
         for (at, stride, sends) in data.chain(acks) {
             let hop = &layout.hops[at.hop];
-            let share = 8.0 * at.cost_bytes * group.flows * held.rate / stride / hop.capacity;
+            let share = 8.0 * at.cost_bytes * group.flows * rate / stride / hop.capacity;
             let load = loads.entry(hop.element).or_default();
             load.total += share * group.homes;
             let home = load.by_home.entry(group.home).or_default();

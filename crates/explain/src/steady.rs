@@ -83,12 +83,25 @@ impl<'a> Solver<'a> {
             going.partition(|&it| hops[it].claim.is_some());
         // The core comes first among the hops, and is divided once the lines have limited its flows.
         for hop in own.into_iter().rev() {
-            self.serve(hop, hops[hop].capacity);
+            self.serve(hop, hops[hop].capacity - self.policed_acks(hop));
         }
         for (&port, room) in ports.iter().zip(self.divide_medium(&ports)) {
             self.serve(port, room);
         }
         self.update();
+    }
+
+    /// The tokens of a policer that ACKs take, in bits a second. They find them first.
+    fn policed_acks(&self, hop: usize) -> f64 {
+        let Some(policer) = Some(&self.layout.hops[hop]).filter(|it| it.policer.is_some()) else {
+            return 0.0;
+        };
+        let taken = |(group, held): (&&Group, &Held)| {
+            let at = group.way_back.iter().find(|at| at.hop == hop && !at.filtered)?;
+            Some(8.0 * at.cost_bytes * at.flows * held.rate / held.connection?.stride)
+        };
+        let all: f64 = self.groups.iter().zip(&self.held).filter_map(taken).sum();
+        all.min(policer.capacity)
     }
 
     /// What a shared medium grants each of its ports.

@@ -76,10 +76,14 @@ pub fn lives<'a>(layout: &'a Layout<'a>) -> Vec<Life<'a>> {
     let grown: Vec<f64> =
         outcomes.iter().map(|it| it.map_or(f64::INFINITY, |it| it.window)).collect();
     let mut lives = stretches(layout, &grown);
-    for ((life, settled), outcome) in lives.iter_mut().zip(settled).zip(outcomes) {
+    for (((life, settled), outcome), group) in
+        lives.iter_mut().zip(settled).zip(outcomes).zip(&layout.groups)
+    {
         match outcome {
             Some(outcome) => life.followed_bps = Some(outcome.goodput_bps),
-            None => *life = settled,
+            None if group.tcp().is_some() => *life = settled,
+            // Datagrams have what the windows leave.
+            None => {}
         }
     }
     lives

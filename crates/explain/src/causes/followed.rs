@@ -6,7 +6,7 @@ use linelab_diagnosis::{Confidence, Sign};
 use super::shortfall::shortfall;
 use super::signs;
 use super::suspect::{Next, Suspect};
-use super::transfer::fills_line;
+use super::transfer::{ROUGH, fills_line};
 use crate::outlook::Outlook;
 
 /// `goodput` is one flow's.
@@ -25,12 +25,17 @@ pub fn reconcile(outlook: &Outlook, suspects: &mut Vec<Suspect>, goodput: f64) {
         *first = shortfall(outlook, goodput);
     }
     let differs = goodput.min(steady) < NEARLY_ENOUGH * goodput.max(steady);
+    // Formulas that are out by more than any rough one have missed what matters most.
+    let is_missed = goodput < steady / (ROUGH * ROUGH);
     let together = outlook.held.copies * goodput;
     for suspect in suspects {
         let is_outdone = matches!(suspect.next, Some(Next::At(bps)) if bps < GAIN * together);
         if differs || is_outdone {
             suspect.confidence = suspect.confidence.min(Confidence::Likely);
             suspect.next = suspect.next.map(|_| Next::Rough);
+        }
+        if is_missed && !is_beside_rate(suspect) {
+            suspect.confidence = Confidence::Possible;
         }
         // A bucket that still has tokens passes more than its rate.
         if let Sign::Full { goodput_bps, .. } = &mut suspect.sign {

@@ -14,7 +14,7 @@ pub fn shortfall(outlook: &Outlook, goodput: f64) -> Suspect {
     Suspect { confidence: Confidence::Possible, ..guess(outlook, goodput) }
 }
 
-/// The first obstacle that is large enough to matter.
+/// The obstacle that costs most in the long run, or else the first that is large enough to matter.
 fn guess(outlook: &Outlook, goodput: f64) -> Suspect {
     let (Outlook { layout, group, held }, line) = (*outlook, outlook.steady(&outlook.line()));
     if goodput >= NEARLY_ENOUGH * line {
@@ -34,7 +34,14 @@ fn guess(outlook: &Outlook, goodput: f64) -> Suspect {
         Kind::Buffer => it.limits.queue < it.limits.queue_rate * outlook.idle_rtt() / 2.0,
         _ => false,
     };
-    match held.obstacles.iter().find(matters) {
+    let lasting = |it: &Obstacle| {
+        let beside = if it.is_storage() { outlook.open() } else { outlook.line() };
+        let left = outlook.steady(&beside.and(it.limits));
+        (left < ENOUGH * outlook.steady(&beside)).then_some(left)
+    };
+    let costly = held.obstacles.iter().filter_map(|it| Some((it, lasting(it)?)));
+    let tightest = costly.min_by(|a, b| a.1.total_cmp(&b.1)).map(|it| it.0);
+    match tightest.or(held.obstacles.iter().find(matters)) {
         Some(obstacle) => signs::of(outlook, obstacle),
         None => {
             let wanted = format!(

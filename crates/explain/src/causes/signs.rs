@@ -1,6 +1,6 @@
 //! An obstacle in the words of the diagnosis, with its figures.
 
-use linelab_diagnosis::thresholds::ENOUGH;
+use linelab_diagnosis::thresholds::{ENOUGH, NEARLY_ENOUGH};
 use linelab_diagnosis::{Confidence, Sign};
 use linelab_model::config::{Blockage, Direction};
 use linelab_model::tcp::TcpConfig;
@@ -71,14 +71,20 @@ pub fn of(outlook: &Outlook, obstacle: &Obstacle) -> Suspect {
         Kind::AcksFill => {
             spot = Spot::Element(hop.element);
             let needed_bps = hop.role.is_line().then(|| ack_figures(layout, group).1);
-            Sign::AcksFill { share: None, needed_bps }
+            // Beside other traffic, they fill only their share.
+            let here = held.situation(layout, group).acks().find(|it| it.0.hop == obstacle.hop);
+            let taken = here.zip(held.connection).map(|((at, grant), it)| {
+                8.0 * at.cost_bytes * held.copies * grant.share / it.stride / hop.capacity
+            });
+            Sign::AcksFill { share: taken.filter(|&it| it < NEARLY_ENOUGH), needed_bps }
         }
         Kind::AcksWait => Sign::AcksWait { wait_s: limits.wait },
         Kind::Buffer => {
-            let room = if hop.target().is_some() { limits.queue } else { limits.buffer };
-            let queued = room * limits.flows * framed;
+            // An AQM's target, or the time that the buffer lasts.
+            let wait = hop.target().map_or(limits.buffer / limits.queue_rate, |it| it.as_secs());
+            let queued = buffer_bytes.min(wait * hop.capacity / 8.0);
             let needed_bytes = Some(open_bytes).filter(|&needed| needed > queued);
-            Sign::SmallBuffer { bytes: Some(queued.min(buffer_bytes)), needed_bytes, loss }
+            Sign::SmallBuffer { bytes: Some(queued), needed_bytes, loss }
         }
         Kind::Bursts { feed_bps } => {
             Sign::Bursts { bytes: Some(buffer_bytes), from_bps: feed_bps, loss }

@@ -8,6 +8,7 @@ use super::signs;
 use super::suspect::{Spot, Suspect};
 use crate::obstacles::{Kind, Obstacle};
 use crate::outlook::Outlook;
+use crate::path::Group;
 
 pub fn suspects(outlook: &Outlook) -> Vec<Suspect> {
     let Outlook { layout, group, held } = *outlook;
@@ -35,7 +36,7 @@ pub fn suspects(outlook: &Outlook) -> Vec<Suspect> {
 }
 
 fn under_load(outlook: &Outlook) -> Option<(f64, Suspect)> {
-    let Outlook { group, held, .. } = *outlook;
+    let Outlook { layout, group, held } = *outlook;
     let excess = 1.0 - held.rate / group.offered_packets();
     let loss = 1.0 - (1.0 - excess) * (1.0 - held.dropped(group));
     let least = |kind: fn(&Obstacle) -> bool| {
@@ -46,7 +47,13 @@ fn under_load(outlook: &Outlook) -> Option<(f64, Suspect)> {
     };
     let alone = least(|it| it.kind == Kind::Rate)?;
     if alone.limits.rate < group.offered_packets() && held.rate >= ENOUGH * alone.limits.rate {
-        return Some((loss, Suspect { confidence: Confidence::Sure, ..signs::of(outlook, alone) }));
+        // ACKs do not give way to it as data does.
+        let crosses = |it: &&Group| it.acks.iter().any(|at| at.hop == alone.hop);
+        let needed = |it: &Group| signs::ack_figures(layout, it).1;
+        let acks_bps = layout.groups.iter().filter(crosses).map(needed).fold(0.0, f64::max);
+        let is_shared = acks_bps >= (1.0 - ENOUGH) * layout.hops[alone.hop].capacity;
+        let confidence = if is_shared { Confidence::Possible } else { Confidence::Sure };
+        return Some((loss, Suspect { confidence, ..signs::of(outlook, alone) }));
     }
     let crowded = if excess >= STREAM_LOSS {
         least(Obstacle::is_rate)?.hop

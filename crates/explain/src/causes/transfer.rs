@@ -3,7 +3,6 @@
 
 use linelab_diagnosis::thresholds::{ENOUGH, GAIN, NEARLY_ENOUGH};
 use linelab_diagnosis::{Confidence, Sign};
-use linelab_model::config::QueueKind;
 use linelab_model::tcp::{Congestion, TcpConfig};
 use linelab_model::topology::Role;
 
@@ -17,7 +16,7 @@ use crate::path::Passage;
 use crate::tcp::Limits;
 
 /// The formulas for loss, buffers, buckets and waiting ACKs are good to about this factor.
-const ROUGH: f64 = 1.5;
+pub const ROUGH: f64 = 1.5;
 /// So they name no cause for a flow that gets this part of what is open to it.
 const ROUGHLY_ENOUGH: f64 = ENOUGH.midpoint(NEARLY_ENOUGH);
 
@@ -114,7 +113,7 @@ pub fn fills_line(outlook: &Outlook, goodput: f64, is_sure: bool) -> Suspect {
         },
         confidence: match is_sure {
             true => Confidence::Sure,
-            false if may_overflow_cake(outlook) => Confidence::Possible,
+            false if outlook.all().is_blue() => Confidence::Possible,
             false => Confidence::Likely,
         },
         ..signs::of(outlook, line.expect("every path crosses the line"))
@@ -170,20 +169,8 @@ fn has_firm_formulas(outlook: &Outlook) -> bool {
             && room.is_none_or(|it| it >= FEW_PACKETS)
     };
     group.data.iter().all(is_plain)
-        && !may_overflow_cake(outlook)
+        && !outlook.all().is_blue()
         && !layout.groups.iter().any(|it| it.home == group.home && it.tcp().is_some_and(is_new))
-}
-
-/// Refills of Linux's send buffer let a queue dip, so CAKE does not drop until they overflow it. Its
-/// BLUE then goes on dropping for rounds, which the formulas leave out.
-fn may_overflow_cake(outlook: &Outlook) -> bool {
-    let Outlook { layout, group, held } = *outlook;
-    let Some(tcp) = group.tcp().filter(|it| it.has_linux_send_buffer()) else { return false };
-    let (at, grant) = held.situation(layout, group).narrowest();
-    let (buffers, rtt) = (group.buffers(tcp), outlook.idle_rtt());
-    layout.hops[at.hop].queue == QueueKind::Cake
-        && buffers.waking_level() < grant.share * (rtt + grant.depth)
-        && buffers.reach() > grant.share * (rtt + grant.full)
 }
 
 /// It leads where it costs more time than the data takes, and nothing else costs as much.
@@ -191,10 +178,19 @@ fn add_slow_start(outlook: &Outlook, suspects: &mut Vec<Suspect>) {
     let Outlook { group, held, .. } = *outlook;
     let (line, all) = (outlook.line(), outlook.all());
     let Limits { window, window_rate, reach, .. } = all;
-    let smooth = Limits { window, window_rate, reach, ..Limits::of_rate(all.share()) };
+    // A policer whose bucket holds the whole transfer is not in its way.
+    let is_passed = outlook.expected(&all) >= ENOUGH * outlook.expected(&line);
+    let rate = if is_passed { all.rate } else { all.share() };
+    let smooth = Limits { window, window_rate, reach, ..Limits::of_rate(rate) };
     let (ramped, steady) = (outlook.expected(&smooth), outlook.steady(&smooth));
     // Chunks that come by the clock leave the line idle, which is no ramp.
     if ramped >= ENOUGH * steady.min(group.offered_bps) {
+        return;
+    }
+    // Nor is it slow start that keeps a window at a few segments.
+    if outlook.steady(&all) * outlook.idle_rtt() < FEW_PACKETS * group.useful_bits()
+        && !suspects.is_empty()
+    {
         return;
     }
     let [from, to] = outlook.layout.measured(group);
@@ -203,7 +199,10 @@ fn add_slow_start(outlook: &Outlook, suspects: &mut Vec<Suspect>) {
     let leads =
         2.0 * ramped < steady && ramped / steady < outlook.expected(&all) / outlook.expected(&line);
     if suspects.is_empty() && !leads {
-        suspects.push(fills_line(outlook, steady, false));
+        suspects.push(match steady >= NEARLY_ENOUGH * outlook.steady(&line) {
+            true => fills_line(outlook, steady, false),
+            false => shortfall(outlook, steady),
+        });
     }
     let is_sure = suspects.is_empty() && held.copies == 1.0 && is_beyond_doubt(outlook, ramped);
     let confidence = if is_sure { Confidence::Sure } else { Confidence::Likely };

@@ -13,7 +13,7 @@ mod sender;
 mod station;
 
 use linelab_model::config::{Direction, FlowKind, QueueKind};
-use linelab_model::tcp::Congestion;
+use linelab_model::tcp::{Congestion, Profile};
 use linelab_model::topology::Role;
 use linelab_model::units::{Span, Time};
 
@@ -105,8 +105,11 @@ fn can_follow(layout: &Layout) -> bool {
     let is_mixed = loads.next().is_some_and(|first| loads.any(|it| !it.is_like(first)));
     let is_plain_flow = |it: &Group| {
         let comes_and_goes = repeats(it.flow) || it.flow.size().is_some();
-        let is_l4s = it.tcp().is_some_and(|tcp| tcp.congestion == Congestion::Prague);
-        !comes_and_goes && !is_l4s && it.subscriber.tconts.len() <= 1
+        let is_rare = it.tcp().is_some_and(|tcp| {
+            let is_old = tcp.profile == Profile::Classic && tcp.congestion == Congestion::Reno;
+            is_old || tcp.congestion == Congestion::Prague
+        });
+        !comes_and_goes && !is_rare && it.subscriber.tconts.len() <= 1
     };
     let is_plain_hop = |it: &Hop| {
         let is_special =

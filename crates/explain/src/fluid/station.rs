@@ -93,7 +93,7 @@ impl<'a> Station<'a> {
             if share < 1.0 {
                 members.for_each(|it| flux[it.runner].drop(1.0 - share, is_data));
             }
-            tokens -= share * load.time;
+            tokens = (tokens - load.time).max(0.0);
         }
         self.tokens = tokens.min(self.bucket);
     }

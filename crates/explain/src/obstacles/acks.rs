@@ -1,5 +1,6 @@
 //! What the reverse path does to a flow: its ACKs fill it, or wait there behind data.
 
+use linelab_diagnosis::thresholds::ACKS_WAIT;
 use linelab_model::tcp::Congestion;
 
 use super::obstacle::{Kind, Obstacle};
@@ -82,7 +83,9 @@ fn thinned(situation: &Situation, connection: &Connection, at: &Passage, grant: 
 fn waiting(situation: &Situation, connection: &Connection, at: &Passage, grant: &Grant) -> Limits {
     let Situation { layout, group, .. } = *situation;
     let (Connection { tcp, rtt, .. }, wait) = (*connection, grant.wait);
-    let limits = Limits { wait, window: situation.grown, ..Limits::NONE };
+    // A short wait is not what has kept a window from growing.
+    let window = if wait >= ACKS_WAIT * (rtt + wait) { situation.grown } else { f64::INFINITY };
+    let limits = Limits { wait, window, ..Limits::NONE };
     let (narrowest, &Grant { share, .. }) = situation.narrowest();
     if bbr::is_used(tcp) {
         // Until its first drain, its window is made for the idle path.

@@ -37,9 +37,16 @@ impl Queue {
         let claims = acks.iter().map(|it| Claim { weight: it.flows, want: it.want(wait) });
         let mut ack_rooms = water::rooms(for_acks, &claims.collect::<Vec<_>>()).into_iter();
         let split = rivals::split(&data, for_data, if drops { self.depth } else { wait }, wait);
+        let (offered, loss) = (want(&datagrams), if drops { split.loss } else { 0.0 });
+        // What is offered beyond the room is already gone from the datagrams' share.
+        let mut datagram_loss = 0.0;
+        if offered > 0.0 && loss > 0.0 {
+            let room = self.room - want(&acks).min(for_acks);
+            let all = rivals::loss_beside_datagrams(&data, &split.rooms, offered, room, wait);
+            datagram_loss = (1.0 - (1.0 - all) * (offered / self.room).max(1.0)).clamp(0.0, loss);
+        }
         let mut data_rooms = split.rooms.into_iter();
 
-        let offered = want(&datagrams);
         let is_behind_data = !data.is_empty() && want(&acks) <= for_acks || offered > self.room;
         let backs_off = data.iter().all(|it| !it.is_bbr());
         let flows = data.iter().map(|it| it.flows).sum::<f64>().max(1.0);
@@ -57,7 +64,7 @@ impl Queue {
                 rate: if is_slowed { share.min(stream.demand(wait)) } else { share },
                 wait,
                 is_behind_data,
-                loss: if drops { split.loss } else { 0.0 },
+                loss: if stream.kind == Kind::Datagrams { datagram_loss } else { loss },
                 full: self.full,
                 depth: if backs_off { self.depth } else { f64::INFINITY },
                 flows,

@@ -52,6 +52,20 @@ pub fn split(data: &[&Stream], room: f64, depth: f64, wait: f64) -> Split {
     }
 }
 
+/// The loss at which what gets through of these flows, and of the `offered` datagrams, fills the
+/// `room`. Datagrams lose no more, however little that leaves the flows.
+pub fn loss_beside_datagrams(
+    data: &[&Stream],
+    rooms: &[f64],
+    offered: f64,
+    room: f64,
+    wait: f64,
+) -> f64 {
+    let paced: f64 = data.iter().zip(rooms).filter(|it| it.0.is_bbr()).map(|it| it.1).sum();
+    let backing: Vec<&Stream> = data.iter().copied().filter(|it| !it.is_bbr()).collect();
+    root::loss(|loss| (offered + taken(&backing, loss, wait)) * (1.0 - loss) + paced > room)
+}
+
 /// BBR's share of a queue that drops at a wait of `depth`, if it meets senders that back off there.
 pub fn bbr_share(data: &[&Stream], room: f64, depth: f64) -> Option<f64> {
     let (paced, backing): (Vec<&Stream>, Vec<&Stream>) = data.iter().partition(|it| it.is_bbr());

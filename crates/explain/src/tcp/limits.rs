@@ -138,6 +138,11 @@ impl Limits {
         self.is_shallow && pipe + self.queue <= self.top
     }
 
+    /// Whether CAKE's buffer overflows in each cycle, so that BLUE drops too.
+    pub fn is_blue(&self) -> bool {
+        self.blue.is_some() && self.is_shallow && self.reach > self.buffer
+    }
+
     /// The least of the rates.
     pub fn share(&self) -> f64 {
         self.bucket.map_or(self.rate, |bucket| bucket.rate.min(self.rate))
@@ -222,12 +227,9 @@ impl<'a> Connection<'a> {
             }
             None => {
                 let peak = (pipe + limits.room().0).min(limits.top);
-                let mut sawtooth = self.sawtooth(limits.flows, pipe, peak, rtt);
-                if limits.overflows(pipe) {
-                    sawtooth.beta =
-                        libm::pow(sawtooth.beta, 1.0 + self.relapses(limits, 0.0, peak));
-                }
-                if limits.reach > peak { sawtooth.rate() } else { free }
+                let sawtooth = self.sawtooth(limits.flows, pipe, peak, rtt);
+                let relapses = self.relapses(limits, 0.0, peak) * f64::from(limits.overflows(pipe));
+                if limits.reach > peak { sawtooth.rate_after(relapses) } else { free }
             }
         };
         free.min(busy)

@@ -52,6 +52,20 @@ impl Sawtooth<'_> {
         }
     }
 
+    /// The same if so many `relapses` follow each back-off. They take CUBIC's plateau down with them,
+    /// so that it climbs on the convex part of its curve (RFC 9438 §4.5).
+    pub fn rate_after(&self, relapses: f64) -> f64 {
+        let deeper = Self { beta: libm::pow(self.beta, 1.0 + relapses), ..*self };
+        let fall = self.peak * deeper.swing();
+        let trough = self.peak - fall;
+        if relapses < 1.0 || !deeper.is_cubic() || trough >= self.pipe {
+            return deeper.rate();
+        }
+        // The window is trough + fall x³, as x runs from 0 to 1; it is short of the pipe below x0.
+        let x0 = libm::cbrt((self.pipe - trough) / fall).min(1.0);
+        (trough * x0 + fall * libm::pow(x0, 4.0) / 4.0 + self.pipe * (1.0 - x0)) / self.rtt
+    }
+
     /// The share of the time that the path is busy.
     fn utilization(&self) -> f64 {
         let Self { pipe, peak, .. } = *self;

@@ -12,24 +12,29 @@ use crate::tcp::{Connection, Limits, bbr, control};
 impl Arrival<'_> {
     pub(super) fn in_queue(&self) -> Limits {
         let Grant { share, depth, full, flows, .. } = *self.grant;
+        let (Connection { tcp, stride, .. }, target) = (*self.connection, self.hop.target());
+        let blue = target.filter(|_| self.hop.queue == QueueKind::Cake).map(Span::as_secs);
+        // Refills of Linux's send buffer let a queue dip, so CAKE does not drop until they overflow it.
+        let dips = blue.is_some()
+            && tcp.has_linux_send_buffer()
+            && self.waking_level < share * (self.rtt + depth)
+            && self.reach > share * (self.rtt + full);
         // CoDel lets a queue stand for an interval before it drops, and the window goes on growing.
-        let is_patient = self.hop.target().is_some() && !self.hop.queue.is_proportional();
-        let rounds = if is_patient { acks::CODEL_INTERVAL / self.rtt } else { 0.0 };
-        let growth = rounds * control::increase(self.connection.tcp, self.connection.stride);
-        let (queue, buffer) = (depth * share, full * share);
-        let queue = (queue + growth).min(buffer).max(queue);
-        // The last of the buffer is taken by one burst, and by what the ACKs' jitter adds to it.
-        let burst = control::burst(self.connection.tcp, share) - control::MIN_BURST;
-        let taken = (burst + self.jitter() * share / self.train) * self.excess(f64::INFINITY);
-        let is_shallow = buffer - taken < queue;
-        let blue =
-            self.hop.target().filter(|_| self.hop.queue == QueueKind::Cake).map(Span::as_secs);
-        let queue = if queue.is_finite() { queue.min((buffer - taken).max(0.0)) } else { queue };
-        let patience = match self.hop.target() {
+        let is_patient = target.is_some() && !self.hop.queue.is_proportional();
+        let patience = match target {
             Some(_) if is_patient => acks::CODEL_INTERVAL,
             Some(_) => PIE_MAX_BURST.as_secs(),
             None => f64::INFINITY,
         };
+        let rounds = if is_patient { patience / self.rtt } else { 0.0 };
+        let growth = rounds * control::increase(tcp, stride);
+        let (queue, buffer) = (if dips { full } else { depth } * share, full * share);
+        let queue = (queue + growth).min(buffer).max(queue);
+        // The last of the buffer is taken by one burst, and by what the ACKs' jitter adds to it.
+        let burst = control::burst(tcp, share) - control::MIN_BURST;
+        let taken = (burst + self.jitter() * share / self.train) * self.excess(f64::INFINITY);
+        let is_shallow = buffer - taken <= queue;
+        let queue = if queue.is_finite() { queue.min((buffer - taken).max(0.0)) } else { queue };
         Limits {
             queue,
             buffer,

@@ -10,15 +10,18 @@ impl Progress<'_> {
     /// Each hole takes a round trip, and only the first restarts the timer (RFC 6582). It begins at
     /// the first hole, with the window halved.
     pub(super) fn repair_without_sack(&mut self, Losses { flight, holes, density }: Losses) {
+        // Reno leaves recovery with the first repair, and halves again for the second hole. Then too
+        // few duplicate ACKs are left (Fall and Floyd 1996).
+        let is_reno = self.connection.tcp.congestion != Congestion::NewReno;
+        if is_reno && holes > 1.0 {
+            self.window.back_off(self.window.size);
+        }
         let threshold = self.window.size;
         // Lost segments bring no duplicate ACKs, so they keep their place in the window.
         let moving = (threshold - holes + 1.0).max(0.0);
         let (first, later) = (self.round_trip(flight - holes), self.round_trip(moving));
         let timeout = self.timer.timeout().as_secs();
-        let in_time = match self.connection.tcp.congestion {
-            Congestion::NewReno => 1.0 + (timeout / later).floor(),
-            _ => 1.0,
-        };
+        let in_time = if is_reno { 2.0 } else { 1.0 + (timeout / later).floor() };
         let lasts = if holes <= in_time { (holes - 1.0) * later } else { timeout + self.rtt };
         // New data needs room in the ends' windows, which the holes keep from moving.
         let behind = (moving * (lasts / later + 1.0)).min(self.limits.window - flight).max(0.0);
@@ -30,6 +33,10 @@ impl Progress<'_> {
         } else {
             self.window.time_out();
             self.go_back((holes - in_time) / density, density, end);
+            // It takes the ACKs of what it has sent twice for a further loss (RFC 6582 §4).
+            if is_reno {
+                self.window.back_off(self.window.size);
+            }
         }
     }
 

@@ -119,6 +119,7 @@ impl<'a> Progress<'a> {
         let cycles = if limits.flows > 1.0 { 1 } else { CYCLES };
         let stays_full = !window.in_slow_start()
             && flight >= self.pipe()
+            && !limits.is_blue()
             && control::beta(self.connection.tcp) * self.peak() >= self.pipe();
         let stays_open = window.size >= limits.reach
             && limits.reach <= self.peak()
@@ -188,10 +189,14 @@ impl<'a> Progress<'a> {
         let is_steep = !tcp.pacing && size < limits.window && self.growth > Some(room);
         let is_full = most > self.peak();
         if is_full || is_steep || is_policed || self.luck <= 0.0 {
-            let has_grown = self.growth.take().is_some();
+            let growth = self.growth.take();
+            let has_grown = growth.is_some();
             self.cycles += usize::from(has_grown || self.luck <= 0.0 || flight <= MIN_THRESHOLD);
             self.window.back_off(size);
-            if is_steep || is_full && limits.overflows(self.pipe()) {
+            // The window goes on growing for as long as an AQM is patient.
+            let last = (size + growth.unwrap_or(0.0) * limits.patience / period).min(limits.reach);
+            let overshoots = last > self.pipe() + limits.room().1;
+            if is_steep || is_full && (limits.overflows(self.pipe()) || overshoots) {
                 self.relapse(0.0);
             }
             if most > limits.cliff {
