@@ -439,6 +439,12 @@ fn classic_tcp_times_out_after_slow_start_and_goes_back() {
 }
 
 #[test]
+fn a_hole_in_a_queue_of_seconds_holds_up_the_end_of_a_run() {
+    let sets = "access={type=dsl,framing=pppoe-llcsnap}; down.rate=2.2Mb/s; core.rtt=40ms";
+    assert_expects_the_run(sets, 0.1);
+}
+
+#[test]
 fn blue_goes_on_dropping_after_cake_has_overflowed() {
     let small = "core.rtt=2.4ms; down.rate=700Mb/s; down.buffer=95 packets; duration=8s; warmup=2s";
     assert_expects_the_run(&format!("{small}; down.queue=cake"), 0.1);

@@ -54,11 +54,13 @@ impl Arrival<'_> {
         match self.connection.tcp.profile {
             // No window can grow past the whole packets that fit.
             _ if self.stops_growth(size) => size.floor() + 0.5,
-            // Linux's recoveries spread its train, which makes up for that.
             Profile::Classic if size >= opening => {
                 opening + (size - opening) / self.excess(self.train)
             }
-            _ => size / self.excess(self.train),
+            Profile::Classic => size / self.excess(self.train),
+            // Linux's recoveries cut its train in two at some place, and the bucket fills between them.
+            // On average the longer part has three quarters, so a third of a bucket more passes.
+            Profile::Linux => size / self.excess(self.train) + size / 3.0,
         }
     }
 }

@@ -13,6 +13,8 @@ const FIRST_ARRIVAL: f64 = 1.5;
 const STEP: f64 = 0.01;
 /// After so many cycles of growth and loss, their mean stands for the rest.
 const CYCLES: usize = 3;
+/// In seconds. A hole that is repaired sooner hardly shows in what has arrived.
+const LONG_STALL: f64 = 0.5;
 
 pub struct Progress<'a> {
     pub connection: &'a Connection<'a>,
@@ -120,6 +122,7 @@ impl<'a> Progress<'a> {
         let stays_full = !window.in_slow_start()
             && flight >= self.pipe()
             && !limits.is_blue()
+            && (self.peak() >= limits.reach || self.peak() / limits.rate < LONG_STALL)
             && control::beta(self.connection.tcp) * self.peak() >= self.pipe();
         let stays_open = window.size >= limits.reach
             && limits.reach <= self.peak()
@@ -192,6 +195,9 @@ impl<'a> Progress<'a> {
             let growth = self.growth.take();
             let has_grown = growth.is_some();
             self.cycles += usize::from(has_grown || self.luck <= 0.0 || flight <= MIN_THRESHOLD);
+            if is_full && limits.patience.is_infinite() && period > LONG_STALL {
+                self.stall(flight, period, (size - self.peak()) / growth.unwrap_or(1.0));
+            }
             self.window.back_off(size);
             // The window goes on growing for as long as an AQM is patient.
             let last = (size + growth.unwrap_or(0.0) * limits.patience / period).min(limits.reach);
@@ -206,6 +212,13 @@ impl<'a> Progress<'a> {
             self.window.grow(rounds, period * rounds);
             self.growth = Some((self.window.size - size) / rounds);
         }
+    }
+
+    /// The round that has just ended overflowed in its last `part`. The repairs wait in the full queue.
+    fn stall(&mut self, flight: f64, period: f64, part: f64) {
+        let (part, rtt) = (part.clamp(0.0, 1.0), self.peak() / self.limits.rate);
+        let (from, place) = (self.time - part * period, self.sent - part * flight);
+        self.stalls.push(Stall { place, span: flight, from, until: from + rtt, later: rtt });
     }
 
     /// It has just backed off for so many that were `lost` to a full buffer.
