@@ -122,7 +122,8 @@ impl<'a> Progress<'a> {
         let stays_full = !window.in_slow_start()
             && flight >= self.pipe()
             && !limits.is_blue()
-            && (self.peak() >= limits.reach || self.peak() / limits.rate < LONG_STALL)
+            && (self.peak() >= limits.reach.min(limits.cliff)
+                || self.peak() / limits.rate < LONG_STALL)
             && control::beta(self.connection.tcp) * self.peak() >= self.pipe();
         let stays_open = window.size >= limits.reach
             && limits.reach <= self.peak()
@@ -195,8 +196,13 @@ impl<'a> Progress<'a> {
             let growth = self.growth.take();
             let has_grown = growth.is_some();
             self.cycles += usize::from(has_grown || self.luck <= 0.0 || flight <= MIN_THRESHOLD);
-            if is_full && limits.patience.is_infinite() && period > LONG_STALL {
-                self.stall(flight, period, (size - self.peak()) / growth.unwrap_or(1.0));
+            let overflows = most > self.pipe() + limits.room().0 && limits.patience.is_infinite();
+            if overflows && period > LONG_STALL {
+                self.stall(
+                    flight,
+                    period,
+                    (size - self.pipe() - limits.room().0) / growth.unwrap_or(1.0),
+                );
             }
             self.window.back_off(size);
             // The window goes on growing for as long as an AQM is patient.
