@@ -546,6 +546,7 @@ fn a_shortfall_beside_other_traffic_is_laid_to_nothing_slight() {
 fn what_the_formulas_leave_out_is_not_called_sure() {
     for sets in [
         "down.rate=500Mb/s; down.queue=cake; core.rtt=42ms",
+        "down.rate=1Gb/s; down.queue=cake",
         "down.rate=8Mb/s; up.rate=400kb/s; flow.download={type=udp,direction=up,rate=480kb/s}; flow.b={}",
         "down.rate={steps=[[0s,100Mb/s],[10s,10Mb/s]]}; warmup=0s; flow.download.start=10s",
     ] {

@@ -65,10 +65,11 @@ pub fn lives<'a>(layout: &'a Layout<'a>) -> Vec<Life<'a>> {
     for ((outcome, life), group) in outcomes.iter_mut().zip(&settled).zip(&layout.groups) {
         let outlook = Outlook { layout, group, held: &life.usual };
         let steady = life.mean_goodput(group);
-        let ramp = outlook.expected(&outlook.all()) / life.usual.goodput(group);
+        let ramp = || outlook.expected(&outlook.all()) / life.usual.goodput(group);
         let agrees = |bps: f64, with: f64| (bps - with).abs() <= AGREEMENT * with;
-        outcome
-            .take_if(|it| agrees(it.goodput_bps, steady) && agrees(it.goodput_bps, steady * ramp));
+        outcome.take_if(|it| {
+            agrees(it.goodput_bps, steady) && agrees(it.goodput_bps, steady * ramp())
+        });
     }
     if outcomes.iter().all(Option::is_none) {
         return settled;

@@ -38,7 +38,7 @@ pub fn suspects(outlook: &Outlook) -> Vec<Suspect> {
         return vec![fills_line(outlook, expected, is_beyond_doubt(outlook, line_bps))];
     }
     let mut suspects = in_order_of_gain(outlook);
-    add_slow_start(outlook, &mut suspects);
+    add_slow_start(outlook, expected, &mut suspects);
     if suspects.is_empty() {
         suspects.push(shortfall(outlook, expected));
     }
@@ -174,12 +174,13 @@ fn has_firm_formulas(outlook: &Outlook) -> bool {
 }
 
 /// It leads where it costs more time than the data takes, and nothing else costs as much.
-fn add_slow_start(outlook: &Outlook, suspects: &mut Vec<Suspect>) {
+fn add_slow_start(outlook: &Outlook, expected: f64, suspects: &mut Vec<Suspect>) {
     let Outlook { group, held, .. } = *outlook;
     let (line, all) = (outlook.line(), outlook.all());
     let Limits { window, window_rate, reach, .. } = all;
+    let on_line = outlook.expected(&line);
     // A policer whose bucket holds the whole transfer is not in its way.
-    let is_passed = outlook.expected(&all) >= ENOUGH * outlook.expected(&line);
+    let is_passed = expected >= ENOUGH * on_line;
     let rate = if is_passed { all.rate } else { all.share() };
     let smooth = Limits { window, window_rate, reach, ..Limits::of_rate(rate) };
     let (ramped, steady) = (outlook.expected(&smooth), outlook.steady(&smooth));
@@ -196,8 +197,7 @@ fn add_slow_start(outlook: &Outlook, suspects: &mut Vec<Suspect>) {
     let [from, to] = outlook.layout.measured(group);
     let bytes = group.flow.size().map_or(ramped * (to - from) / 8.0, |size| size.0 as f64);
     let sign = Sign::SlowStart { bytes, rounds: None };
-    let leads =
-        2.0 * ramped < steady && ramped / steady < outlook.expected(&all) / outlook.expected(&line);
+    let leads = 2.0 * ramped < steady && ramped / steady < expected / on_line;
     if suspects.is_empty() && !leads {
         suspects.push(match steady >= NEARLY_ENOUGH * outlook.steady(&line) {
             true => fills_line(outlook, steady, false),

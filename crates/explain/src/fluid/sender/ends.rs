@@ -28,10 +28,10 @@ impl Sender<'_> {
         if ends.written - acknowledged <= ends.waking_level * (1.0 + TRACE) {
             ends.written = acknowledged + ends.reach;
         }
-        let room = (ends.written - delivered - flight).max(lost).max(1.0 - flight);
         if self.state == State::Loss && !self.has_sack() {
             return f64::INFINITY;
         }
+        let room = (self.ends.written - delivered - flight).max(lost).max(1.0 - flight);
         let cycle = self.history.rtt + control::ack_hold(self.tcp);
         room.min(self.limits.window_rate * cycle - flight)
     }
