@@ -1,7 +1,7 @@
 //! What the reverse path does to a flow: its ACKs fill it, or wait there behind data.
 
 use linelab_diagnosis::thresholds::ACKS_WAIT;
-use linelab_model::tcp::Congestion;
+use linelab_model::tcp::{Congestion, Profile};
 
 use super::obstacle::{Kind, Obstacle};
 use super::situation::Situation;
@@ -13,6 +13,8 @@ use crate::tcp::{Connection, Limits, bbr, control};
 pub const CODEL_INTERVAL: f64 = 0.1;
 /// The data packets that come back to back: what an ACK of two releases while its window grows.
 const DATA_AHEAD: f64 = 3.0;
+/// In bytes, with one block and its padding (RFC 2018 §3).
+const SACK_OPTION: u32 = 12;
 
 pub fn obstacles(situation: &Situation, connection: &Connection) -> Vec<Obstacle> {
     let mut found = Vec::new();
@@ -46,6 +48,20 @@ pub fn gap(situation: &Situation, connection: &Connection) -> f64 {
     2.0 * connection.tcp.ack_turn().as_secs() + situation.acks().map(at_hop).fold(0.0, f64::max)
 }
 
+/// The segments a second that duplicate ACKs can answer. Linux's carry a SACK block.
+pub fn repair_rate(situation: &Situation, connection: &Connection) -> f64 {
+    let (tcp, open) = (connection.tcp, situation.narrowest().1.share);
+    let plain = u32::from(tcp.ack_bytes());
+    let option =
+        if tcp.profile == Profile::Linux && tcp.ack_size.is_none() { SACK_OPTION } else { 0 };
+    let at_hop = |(at, grant): (&Passage, &Grant)| {
+        let hop = &situation.layout.hops[at.hop];
+        let larger = hop.framed_bytes(plain + option) / hop.framed_bytes(plain);
+        grant.share / connection.stride / larger * tcp.segments_per_duplicate_ack(open)
+    };
+    situation.acks().filter(|(at, _)| !at.filtered).map(at_hop).fold(f64::INFINITY, f64::min)
+}
+
 /// A window with more ACKs than their queue can hold loses some, and the rest cover more each.
 fn thinned(situation: &Situation, connection: &Connection, at: &Passage, grant: &Grant) -> f64 {
     let Situation { layout, group, .. } = *situation;
@@ -59,12 +75,15 @@ fn thinned(situation: &Situation, connection: &Connection, at: &Passage, grant: 
         None => (grant.full, 0.0),
     };
     let (open, rtt) = (situation.narrowest().1.share, connection.rtt + wait);
-    let passing = grant.share.max((grant.share + dropped * connection.stride).min(open));
+    let share = with_odd_ends(connection, grant.share);
+    let passing = share.max((share + dropped * connection.stride).min(open));
     if age < control::SETTLING_ROUNDS * rtt || hop.buffer.is_none() {
         return passing;
     }
-    let line = layout.line(&group.data);
-    let held = open * connection.rtt + layout.hops[line.hop].buffer_packets(line.framed_bytes);
+    let passage = layout.line(&group.data);
+    let line = &layout.hops[passage.hop];
+    let queue = line.buffer_packets(passage.framed_bytes);
+    let held = open * connection.rtt + queue;
     let grown = match tcp.congestion {
         // Its window overflows only a queue of under a round trip; then its estimate rises.
         Congestion::Bbr | Congestion::Bbr3 if rtt < bbr::WINDOW_GAIN * connection.rtt => {
@@ -77,7 +96,21 @@ fn thinned(situation: &Situation, connection: &Connection, at: &Passage, grant: 
             control::beta(tcp) * held + control::increase(tcp, connection.stride) * age / rtt
         }
     };
-    passing.max(grown.min(group.buffers(tcp).largest()) / rtt)
+    // Once it fills the line it backs off, and again for the bursts that the ACKs then release.
+    let (buffers, beta) = (group.buffers(tcp), control::beta(tcp));
+    let peak = open * rtt + line.target().map_or(queue, |it| it.as_secs() * open);
+    let swings = !bbr::is_used(tcp) && peak <= buffers.reach();
+    let mean = if swings { peak.midpoint(beta * beta * peak) } else { f64::INFINITY };
+    passing.max(grown.min(mean).min(buffers.largest()) / rtt)
+}
+
+/// Linux also acknowledges the odd end of a burst. That slows it, until its bursts are even again.
+fn with_odd_ends(connection: &Connection, by_pairs: f64) -> f64 {
+    let burst = control::burst(connection.tcp, by_pairs).floor();
+    match connection.stride == 2.0 && burst % 2.0 == 1.0 {
+        true => (by_pairs * burst / (burst + 1.0)).max(burst / control::BURST_TIME),
+        false => by_pairs,
+    }
 }
 
 fn waiting(situation: &Situation, connection: &Connection, at: &Passage, grant: &Grant) -> Limits {

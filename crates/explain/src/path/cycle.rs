@@ -21,12 +21,15 @@ impl Layout<'_> {
         let tcp = group.tcp()?;
         let held = control::ack_hold(tcp);
         let largest = group.buffers(tcp).each_round().0;
+        let stride = self.segments_per_ack(group, flows);
         Some(Connection {
             tcp,
             rtt: self.window_cycle(group, tcp, largest, true) + held,
             least_rtt: self.window_cycle(group, tcp, 1.0, false) + held,
             spacing: self.spacing(group, tcp),
-            stride: self.segments_per_ack(group, flows),
+            stride,
+            thinning: (self.filtered_time(group) / (stride * flows * self.crossing(&group.data)))
+                .max(1.0),
         })
     }
 
@@ -60,6 +63,13 @@ impl Layout<'_> {
         in_step.max((in_step + period) * train / (train + in_step - rtt)) + reporting
     }
 
+    /// The time for which ACKs meet in the queue of a filter: until a grant, or until one has left.
+    fn filtered_time(&self, group: &Group) -> f64 {
+        let line = self.line(&group.acks);
+        let hop = &self.hops[line.hop];
+        if hop.filters_acks { hop.hold().max(self.crossing(&group.acks)) } else { 0.0 }
+    }
+
     /// The time that one of these takes on the subscriber's line.
     fn crossing(&self, passages: &[Passage]) -> f64 {
         let line = self.line(passages);
@@ -80,7 +90,7 @@ impl Layout<'_> {
         let timed = (per_second * tcp.ack_delay.as_secs()).floor() + 1.0;
         // A burst arrives at the line's rate, and each of the receiver's turns answers its part.
         let turn = tcp.ack_turn().as_secs();
-        let in_turn = (per_second * flows * turn).min(control::burst(tcp, per_second)).floor();
+        let in_turn = (per_second * flows * turn).min(control::burst(tcp, per_second));
         tcp.segments_per_ack()
             .map_or(timed, |count| timed.min(in_turn.max(count.into())))
             .min(group.buffers(tcp).largest())

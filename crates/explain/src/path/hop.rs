@@ -95,6 +95,11 @@ impl<'a> Hop<'a> {
         self.settings?.delay_target()
     }
 
+    /// What arrives before its grant waits so long, as does all of a burst that must be reported first.
+    pub fn hold(&self) -> f64 {
+        self.medium.grants().map_or(0.0, |it| (self.medium.request_time() + it.period).as_secs())
+    }
+
     /// What its policer's bucket holds, or its shaper's.
     pub fn burst_bytes(&self) -> Option<f64> {
         let shaped = self.medium.token_bucket().and_then(|it| it.burst);

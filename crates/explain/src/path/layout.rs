@@ -299,7 +299,7 @@ impl Group<'_> {
 
     /// The goodput that each packet a second on the path comes to.
     pub fn useful_bits(&self) -> f64 {
-        let duty = self.tcp().map_or(1.0, bbr::duty);
+        let duty = self.tcp().map_or(1.0, |tcp| bbr::duty(tcp, self.rtt));
         8.0 * self.payload_bytes * duty * (1.0 - self.loss()).max(f64::EPSILON)
     }
 

@@ -9,8 +9,8 @@ use crate::root;
 const MIN_RTT_LIFETIME: f64 = 10.0;
 const DRAIN_TIME: f64 = 0.2;
 /// It probes at 5/4 of its estimate for one round in eight.
-const PROBE_GAIN: f64 = 1.25;
-const CYCLE_ROUNDS: f64 = 8.0;
+pub const PROBE_GAIN: f64 = 1.25;
+pub const CYCLE_ROUNDS: f64 = 8.0;
 /// So the estimate decays once a fifth is lost.
 pub const LOSS_TOLERANCE: f64 = 1.0 - 1.0 / PROBE_GAIN;
 /// Its window is twice the pipe, and at least four segments.
@@ -25,9 +25,10 @@ pub fn is_used(tcp: &TcpConfig) -> bool {
     tcp.congestion.is_bbr()
 }
 
-/// The share of the time that the sender tries to fill the path.
-pub fn duty(tcp: &TcpConfig) -> f64 {
-    if is_used(tcp) { MIN_RTT_LIFETIME / (MIN_RTT_LIFETIME + DRAIN_TIME) } else { 1.0 }
+/// The share of the time that the sender tries to fill the path. Its flight takes an `rtt` to fall.
+pub fn duty(tcp: &TcpConfig, rtt: f64) -> f64 {
+    let drain = DRAIN_TIME.max(rtt) + rtt;
+    if is_used(tcp) { MIN_RTT_LIFETIME / (MIN_RTT_LIFETIME + drain) } else { 1.0 }
 }
 
 /// What its window has beyond twice the pipe: three bursts.

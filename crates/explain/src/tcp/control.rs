@@ -13,7 +13,7 @@ pub const SETTLING_ROUNDS: f64 = 20.0;
 
 /// Linux paces at so many times the rate of its window, and sizes an offload burst to 1/1024 s of that.
 pub const PACING_RATIO: f64 = 1.2;
-const BURST_TIME: f64 = PACING_RATIO / 1024.0;
+pub const BURST_TIME: f64 = PACING_RATIO / 1024.0;
 pub const MIN_BURST: f64 = 2.0;
 pub const MAX_BURST_BYTES: f64 = 65_536.0;
 
@@ -77,14 +77,15 @@ pub fn rate_under_loss(tcp: &TcpConfig, stride: f64, loss: f64, rtt: f64) -> f64
     // CUBIC's back-off and its target are both rounded down to whole segments.
     let rounding = if tcp.congestion == Congestion::Cubic { 0.5 } else { 0.0 };
     let rounds = ((1.0 - beta) * peak + rounding) / increase + 1.0;
-    // The timer repairs a loss that too few duplicate ACKs follow; with SACK, only a lost repair.
+    // The timer repairs a lost repair. Without SACK it also repairs a loss that too few duplicate
+    // ACKs follow, which under limited transmit takes a second loss (RFC 3042).
     let timeouts = match tcp.profile {
         Profile::Linux => loss,
-        Profile::Classic if tcp.limited_transmit => 1.0 / peak,
+        Profile::Classic if tcp.limited_transmit => 2.0 * loss,
         Profile::Classic => 3.0 / peak,
     };
     let cycle = rounds * rtt + timeouts.min(1.0) * timeout(tcp, rtt) / (1.0 - loss);
-    let additive = (1.0 / loss + peak) / cycle;
+    let additive = (1.0 / loss + beta * peak) / cycle;
     if tcp.congestion != Congestion::Cubic {
         return additive;
     }

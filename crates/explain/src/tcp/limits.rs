@@ -3,7 +3,7 @@
 use linelab_model::tcp::{Congestion, TcpConfig};
 
 use super::sawtooth::Sawtooth;
-use super::{bbr, bbr3, blue, control, ends};
+use super::{bbr, bbr3, control, ends};
 
 /// A wait of less than this part of the round trip does not change how a window flows.
 const SHORT_WAIT: f64 = 0.02;
@@ -48,6 +48,8 @@ pub struct Limits {
     pub overrun: f64,
     /// The most that passes if it leaves at once.
     pub volley: f64,
+    /// What the way back lets it send in recovery, when segments are acknowledged one by one.
+    pub repair_rate: f64,
 }
 
 /// A connection's part of a token bucket.
@@ -68,6 +70,8 @@ pub struct Connection<'a> {
     pub spacing: f64,
     /// The segments that an ACK covers in a steady stream.
     pub stride: f64,
+    /// The ACKs that a filter leaves one of.
+    pub thinning: f64,
 }
 
 impl Limits {
@@ -88,6 +92,7 @@ impl Limits {
         cliff: f64::INFINITY,
         overrun: f64::INFINITY,
         volley: f64::INFINITY,
+        repair_rate: f64::INFINITY,
         blue: None,
         is_shallow: false,
         patience: f64::INFINITY,
@@ -121,6 +126,7 @@ impl Limits {
             cliff: self.cliff.min(other.cliff),
             overrun: self.overrun.min(other.overrun),
             volley: self.volley.min(other.volley),
+            repair_rate: self.repair_rate.min(other.repair_rate),
             patience: queuing.patience,
             blue: queuing.blue,
             is_shallow: queuing.is_shallow,
@@ -151,8 +157,13 @@ impl Limits {
 
 impl<'a> Connection<'a> {
     pub fn sawtooth(&self, flows: f64, pipe: f64, peak: f64, rtt: f64) -> Sawtooth<'a> {
-        let Self { tcp, stride, .. } = *self;
+        let (tcp, stride) = (self.tcp, self.covered());
         Sawtooth { tcp, flows, pipe, peak, rtt, stride, beta: control::beta(tcp) }
+    }
+
+    /// The segments that an ACK covers when it reaches the sender.
+    pub fn covered(&self) -> f64 {
+        self.stride * self.thinning
     }
 
     /// Bursts and trains shrink with the rate.
@@ -171,17 +182,10 @@ impl<'a> Connection<'a> {
             Congestion::Bbr => f64::INFINITY,
             Congestion::Bbr3 => bbr3::rate_under_loss(loss, rtt).max(bbr::MIN_WINDOW / rtt),
             _ => {
-                let at = |rtt| control::rate_under_loss(self.tcp, self.stride, loss, rtt);
+                let at = |rtt| control::rate_under_loss(self.tcp, self.covered(), loss, rtt);
                 at(rtt - self.rtt + self.rtt_at(at(rtt)))
             }
         }
-    }
-
-    /// The back-offs that follow the first, when a `window` has lost so many to a full buffer.
-    pub fn relapses(&self, limits: &Limits, lost: f64, window: f64) -> f64 {
-        let (rtt, beta) = (self.rtt + limits.wait, control::beta(self.tcp));
-        let target = limits.blue.filter(|_| limits.room().1.is_finite());
-        target.map_or(0.0, |it| blue::relapses(it, lost / limits.rate, window, rtt, beta))
     }
 
     /// What it would send if no rate held it back, and it waited `longer` somewhere.
@@ -228,8 +232,14 @@ impl<'a> Connection<'a> {
             None => {
                 let peak = (pipe + limits.room().0).min(limits.top);
                 let sawtooth = self.sawtooth(limits.flows, pipe, peak, rtt);
-                let relapses = self.relapses(limits, 0.0, peak) * f64::from(limits.overflows(pipe));
-                if limits.reach > peak { sawtooth.rate_after(relapses) } else { free }
+                let relapses = self.blue_relapses(limits, 0.0, peak)
+                    * f64::from(limits.overflows(pipe))
+                    + self.prompt_relapses(limits, peak)
+                    + self.stall_relapses(limits, peak);
+                // The round of recovery lasts as long as its duplicate ACKs take.
+                let longer = (sawtooth.beta * peak / limits.repair_rate - peak / share).max(0.0);
+                let rate = sawtooth.rate_after(relapses) / (1.0 + longer / sawtooth.period());
+                if limits.reach > peak { rate } else { free }
             }
         };
         free.min(busy)

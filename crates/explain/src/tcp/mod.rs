@@ -8,6 +8,7 @@ pub mod control;
 mod course;
 pub mod ends;
 mod limits;
+mod relapses;
 mod sawtooth;
 mod window;
 

@@ -46,7 +46,10 @@ impl Sawtooth<'_> {
 
     pub fn rate(&self) -> f64 {
         if self.peak <= self.pipe {
-            self.mean_window() / self.rtt
+            // The round of a repair does not wait for the receiver's timer.
+            let (hold, period) = (control::ack_hold(self.tcp).min(self.rtt), self.period());
+            let saved = hold / (period + self.rtt);
+            self.mean_window() / self.rtt / (1.0 - saved.min(0.5))
         } else {
             self.utilization() * self.pipe / self.rtt
         }

@@ -15,6 +15,7 @@ const MIN_FIRST_GROWTH: f64 = 1.05;
 pub struct Window<'a> {
     tcp: &'a TcpConfig,
     stride: f64,
+    thinning: f64,
     pub size: f64,
     threshold: f64,
     /// Classic TCP: what has arrived, and waits for enough to make up an ACK.
@@ -33,11 +34,12 @@ struct Epoch {
 }
 
 impl<'a> Window<'a> {
-    pub fn new(&Connection { tcp, stride, .. }: &Connection<'a>) -> Self {
+    pub fn new(&Connection { tcp, stride, thinning, .. }: &Connection<'a>) -> Self {
         let threshold = tcp.initial_threshold.map(|bytes| bytes.0 as f64 / f64::from(tcp.mss()));
         Self {
             tcp,
             stride,
+            thinning,
             size: tcp.initial_window.into(),
             threshold: threshold.unwrap_or(f64::INFINITY),
             unacknowledged: 0.0,
@@ -58,7 +60,7 @@ impl<'a> Window<'a> {
 
     /// What each segment acknowledged adds in slow start.
     pub fn gain(&self) -> f64 {
-        if self.tcp.profile == Profile::Linux { 1.0 } else { 1.0 / self.stride }
+        if self.tcp.profile == Profile::Linux { 1.0 } else { 1.0 / (self.stride * self.thinning) }
     }
 
     /// One round of slow start. Gives the time for which the receiver holds its only ACK back.
@@ -75,6 +77,8 @@ impl<'a> Window<'a> {
                 self.unacknowledged = 0.0;
                 held = if is_timed { 0.0 } else { self.tcp.ack_delay.as_secs() };
             }
+            // However many a filter takes, one is left in each round.
+            growth = 1.0 + (growth - 1.0) / self.thinning;
         }
         self.size = (self.size + growth).min(self.threshold);
         held
@@ -92,7 +96,8 @@ impl<'a> Window<'a> {
 
     /// Congestion avoidance for so many `rounds`, which take `time`.
     pub fn grow(&mut self, rounds: f64, time: f64) {
-        let increase = rounds * control::increase(self.tcp, self.stride.min(self.size));
+        let increase =
+            rounds * control::increase(self.tcp, (self.stride * self.thinning).min(self.size));
         self.unacknowledged = 0.0;
         if self.tcp.congestion != Congestion::Cubic {
             self.size += increase;

@@ -37,10 +37,9 @@ impl Arrival<'_> {
     }
 
     /// Linux then goes round five rounds: the whole packets that fit in four, and one segment as it
-    /// leaves recovery. Where the round trip is long, delayed ACKs part its window, and more passes.
+    /// leaves recovery.
     fn crawl(&self, size: f64) -> f64 {
-        let tcp = self.connection.tcp;
-        let is_whole = tcp.profile == Profile::Linux && self.rtt < tcp.ack_delay.as_secs();
+        let is_whole = self.connection.tcp.profile == Profile::Linux && self.is_prompt();
         match is_whole && self.stops_growth(size) {
             true => (4.0 * size.floor() + 1.0) / (5.0 * self.rtt),
             false => f64::INFINITY,
@@ -51,16 +50,27 @@ impl Arrival<'_> {
     fn train_top(&self, size: f64) -> f64 {
         // The ACK that opens the window releases one more than it covers.
         let opening = self.covered() + 1.0;
+        let whole = match size >= opening {
+            true => opening + (size - opening) / self.excess(self.train),
+            false => size / self.excess(self.train),
+        };
+        // A train must have room for such a release on each side of a cut.
+        let stays_whole = self.is_prompt()
+            && self.covered() > 1.0
+            && size >= opening
+            && whole < 2.0 * opening + 1.0;
         match self.connection.tcp.profile {
             // No window can grow past the whole packets that fit.
             _ if self.stops_growth(size) => size.floor() + 0.5,
-            Profile::Classic if size >= opening => {
-                opening + (size - opening) / self.excess(self.train)
-            }
-            Profile::Classic => size / self.excess(self.train),
             // Linux's recoveries cut its train in two at some place, and the bucket fills between them.
-            // On average the longer part has three quarters, so a third of a bucket more passes.
-            Profile::Linux => size / self.excess(self.train) + size / 3.0,
+            // On average the longer part has three quarters.
+            Profile::Linux if !stays_whole => size / self.excess(self.train) / 0.75,
+            _ => whole,
         }
+    }
+
+    /// Where the round trip is long, delayed ACKs part a small window, and more passes.
+    fn is_prompt(&self) -> bool {
+        self.rtt < self.connection.tcp.ack_delay.as_secs()
     }
 }

@@ -2,6 +2,7 @@
 
 use linelab_model::config::QueueKind;
 use linelab_model::stages::PIE_MAX_BURST;
+use linelab_model::tcp::Profile;
 use linelab_model::units::Span;
 
 use super::Arrival;
@@ -42,6 +43,7 @@ impl Arrival<'_> {
             blue,
             is_shallow,
             queue_rate: share,
+            repair_rate: self.repair_rate,
             flows,
             ..Limits::NONE
         }
@@ -51,15 +53,12 @@ impl Arrival<'_> {
         let (Self { hop, drain, .. }, Connection { tcp, stride, .. }) = (*self, *self.connection);
         // One more is being sent.
         let buffer = hop.buffer_packets(self.at.framed_bytes) + 1.0;
-        // What arrives before its grant waits, and all of a burst that must be reported first.
-        let request_time = hop.medium.request_time();
-        let hold = hop.medium.grants().map_or(0.0, |it| (request_time + it.period).as_secs());
+        let hold = self.hop.hold();
         let room = buffer - self.train.min(drain) * hold;
-        if room < 0.0 {
-            let window_rate =
-                if tcp.pacing { buffer / hold / self.grant.flows } else { f64::INFINITY };
-            let top = if tcp.pacing { f64::INFINITY } else { buffer };
-            return Limits { window_rate, top, ..Limits::NONE };
+        // Linux's recoveries cut its train in two, and the grants keep the parts apart.
+        let parts = if hold > 0.0 && tcp.profile == Profile::Linux { 2.0 } else { 1.0 };
+        if room < 0.0 && !tcp.pacing {
+            return Limits { top: parts * buffer, ..Limits::NONE };
         }
         let waiting = self.excess(f64::INFINITY);
         // The first window leaves at once, behind the handshake's ACK.
@@ -68,14 +67,13 @@ impl Arrival<'_> {
         } else {
             f64::INFINITY
         };
-        if bbr::is_used(tcp) {
-            let window_rate = self.bbr_rate(room).min(self.refill_rate(room));
-            return Limits { window_rate, overrun: first, ..Limits::NONE };
-        } else if tcp.pacing {
-            return Limits { top: self.offload_top(room), overrun: first, ..Limits::NONE };
+        if tcp.pacing || bbr::is_used(tcp) {
+            return Limits { overrun: first, ..self.paced(buffer, room.max(0.0)) };
         }
+        // What waits for a grant has made up for the bunches already.
+        let by_bunches = if hold > 0.0 { f64::INFINITY } else { self.bunch_top(room) };
         // A window that fits the buffer is safe however it arrives.
-        let top = self.burst_top(room).min(self.bunch_top(room)).max(buffer);
+        let top = self.burst_top(room).min(by_bunches).max(parts * buffer);
         let first_burst = control::burst(tcp, 2.0 * buffer / self.rtt).max(stride) * waiting;
         let overrun = ((room - first_burst).max(0.0) / self.excess(self.doubled())).max(buffer);
         // One ACK covers a pause of the reader, and releases all that arrived in it. A pause meets
@@ -93,20 +91,6 @@ impl Arrival<'_> {
             loss: pauses / self.train,
             ..Limits::NONE
         }
-    }
-
-    /// A send buffer that cannot fill BBR's window keeps it in start-up. Once the path has been
-    /// drained, writes leave at that pace, and their holes stall the buffer in every other round.
-    fn refill_rate(&self, room: f64) -> f64 {
-        let (Self { waking_level, reach, rtt, .. }, share) = (*self, self.grant.share);
-        let is_stuck = self.connection.tcp.has_linux_send_buffer()
-            && (share * rtt..bbr::WINDOW_GAIN * share * rtt).contains(&reach);
-        if !is_stuck || room >= reach * self.excess(bbr::STARTUP_GAIN * share) {
-            return f64::INFINITY;
-        }
-        let free = share.min(waking_level.midpoint(reach) / rtt);
-        let stalled = free.min(waking_level / rtt.midpoint(2.0 * rtt));
-        free + (stalled - free) * bbr::share_after_first_drain(self.ages)
     }
 
     /// The window that overflows it with what each bunch has beyond this `room`.

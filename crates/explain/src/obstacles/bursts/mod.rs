@@ -5,6 +5,7 @@
 
 mod bucket;
 mod buffer;
+mod paced;
 
 use linelab_model::tcp::Profile;
 
@@ -37,6 +38,8 @@ struct Arrival<'a> {
     ages: [f64; 2],
     /// The segments that one bunch of ACKs releases.
     bunch: f64,
+    /// See [`Limits::repair_rate`].
+    repair_rate: f64,
 }
 
 /// `others` are the flow's other limits.
@@ -48,6 +51,7 @@ pub fn obstacles(situation: &Situation, connection: &Connection, others: &Limits
     let (buffers, ages) = (group.buffers(connection.tcp), layout.ages(group));
     let (waking_level, reach) = (buffers.waking_level(), buffers.reach());
     let bunch = connection.stride + train * acks::gap(situation, connection);
+    let repair_rate = acks::repair_rate(situation, connection);
     let mut found = Vec::new();
     for (place, (at, grant)) in situation.data().enumerate() {
         let (hop, feed) = (&layout.hops[at.hop], situation.feed(&group.data[..place]));
@@ -63,6 +67,7 @@ pub fn obstacles(situation: &Situation, connection: &Connection, others: &Limits
             train,
             waking_level,
             bunch,
+            repair_rate,
             reach,
             ages,
         };
@@ -88,8 +93,8 @@ impl Arrival<'_> {
 
     /// The rate at which slow start sends.
     fn doubled(&self) -> f64 {
-        let Connection { tcp, stride, .. } = *self.connection;
-        self.train * if tcp.profile == Profile::Linux { 2.0 } else { 1.0 + 1.0 / stride }
+        let is_linux = self.connection.tcp.profile == Profile::Linux;
+        self.train * if is_linux { 2.0 } else { 1.0 + 1.0 / self.connection.covered() }
     }
 
     /// When Linux wakes the writer, all that the congestion window allows leaves at once.
@@ -108,7 +113,9 @@ impl Arrival<'_> {
     /// The window whose offload bursts overflow this `room`. At worst two come together.
     fn offload_top(&self, room: f64) -> f64 {
         let (tcp, fits) = (self.connection.tcp, room / self.excess(f64::INFINITY));
-        let burst = (fits - self.jitter()).max(fits / 2.0).max(control::MIN_BURST);
+        // What it sends in the time of that jitter comes on top of a burst.
+        let together = 1.0 + self.jitter() / self.train / control::BURST_TIME;
+        let burst = (fits / together.min(2.0)).max(control::MIN_BURST);
         match control::burst(tcp, self.grant.share.min(self.train)) <= burst {
             true => f64::INFINITY,
             false => (control::rate_with_bursts_of(tcp, burst) * self.rtt).max(fits).max(1.0),

@@ -211,9 +211,11 @@ impl<'a> Progress<'a> {
             if is_steep || is_full && (limits.overflows(self.pipe()) || overshoots) {
                 self.relapse(0.0);
             }
-            if most > limits.cliff {
-                self.window.back_off(self.window.size);
+            if is_full {
+                self.back_off_again(self.connection.prompt_relapses(limits, size));
             }
+            let stalls = self.connection.stall_relapses(limits, size);
+            self.back_off_again(stalls.max(f64::from(most > limits.cliff)));
         } else if size < limits.reach {
             self.window.grow(rounds, period * rounds);
             self.growth = Some((self.window.size - size) / rounds);
@@ -230,7 +232,11 @@ impl<'a> Progress<'a> {
     /// It has just backed off for so many that were `lost` to a full buffer.
     pub fn relapse(&mut self, lost: f64) {
         let window = self.window.size / control::beta(self.connection.tcp);
-        for _ in 0..self.connection.relapses(self.limits, lost, window).round() as u32 {
+        self.back_off_again(self.connection.blue_relapses(self.limits, lost, window));
+    }
+
+    fn back_off_again(&mut self, times: f64) {
+        for _ in 0..times.round() as u32 {
             self.window.back_off(self.window.size);
         }
     }
