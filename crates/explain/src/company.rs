@@ -5,6 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use linelab_model::config::FlowKind;
 use linelab_model::topology::Role;
 
+use crate::fluid::Outcome;
 use crate::held::{Company, Held};
 use crate::path::{Group, Layout};
 
@@ -19,16 +20,18 @@ struct Load<'a> {
     sending: BTreeSet<usize>,
 }
 
-pub fn add(layout: &Layout, groups: &[&Group], held: &mut [Held]) {
+pub fn add(layout: &Layout, groups: &[&Group], followed: &[Option<Outcome>], held: &mut [Held]) {
     let mut loads: BTreeMap<usize, Load> = BTreeMap::new();
-    for (group, held) in groups.iter().zip(&*held) {
+    for ((group, held), followed) in groups.iter().zip(&*held).zip(followed) {
         let stride = held.connection.map_or(1.0, |it| it.stride);
-        let rate = held.connection.map_or(held.rate, |it| held.rate.min(held.grown / it.rtt));
-        let data = group.data.iter().map(|at| (at, 1.0, group.flow.kind != FlowKind::Ping));
-        let acks = group.acks.iter().filter(|at| !at.filtered).map(|at| (at, stride, false));
-        for (at, stride, sends) in data.chain(acks) {
+        let rate = followed.map_or(held.rate, |it| it.goodput_bps / (8.0 * group.payload_bytes));
+        let data = group.data.iter().map(|at| (at, rate, group.flow.kind != FlowKind::Ping));
+        // ACKs beyond their grant are dropped.
+        let acks = held.situation(layout, group).acks().filter(|(at, _)| !at.filtered);
+        let acks = acks.map(|(at, grant)| (at, rate.min(grant.share) / stride, false));
+        for (at, packets, sends) in data.chain(acks) {
             let hop = &layout.hops[at.hop];
-            let share = 8.0 * at.cost_bytes * group.flows * rate / stride / hop.capacity;
+            let share = 8.0 * at.cost_bytes * group.flows * packets / hop.capacity;
             let load = loads.entry(hop.element).or_default();
             load.total += share * group.homes;
             let home = load.by_home.entry(group.home).or_default();

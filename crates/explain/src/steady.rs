@@ -7,6 +7,7 @@ use std::collections::BTreeMap;
 use linelab_model::config::Direction;
 
 use crate::company;
+use crate::fluid::Outcome;
 use crate::held::Held;
 use crate::obstacles::{self, Obstacle, together};
 use crate::path::{Allotment, Group, Layout, Passage};
@@ -28,10 +29,17 @@ struct Solver<'a> {
     crossings: Vec<Vec<(usize, usize)>>,
 }
 
-/// One for each of the `active` groups. `grown` has a window for every group.
-pub fn solve<'a>(layout: &'a Layout<'a>, active: &[usize], grown: &[f64]) -> Vec<Held<'a>> {
+/// One for each of the `active` groups. `followed` has the fluid's outcome for every group.
+pub fn solve<'a>(
+    layout: &'a Layout<'a>,
+    active: &[usize],
+    followed: &[Option<Outcome>],
+) -> Vec<Held<'a>> {
     let mut solver = Solver::new(layout, active.iter().map(|&it| &layout.groups[it]).collect());
-    solver.held.iter_mut().zip(active).for_each(|(held, &index)| held.grown = grown[index]);
+    let followed: Vec<Option<Outcome>> = active.iter().map(|&index| followed[index]).collect();
+    for (held, outcome) in solver.held.iter_mut().zip(&followed) {
+        held.grown = outcome.map_or(f64::INFINITY, |it| it.window);
+    }
     solver.update();
     for _ in 0..MAX_TURNS {
         let before: Vec<Vec<Grant>> = solver.held.iter().map(|it| it.grants.clone()).collect();
@@ -43,7 +51,7 @@ pub fn solve<'a>(layout: &'a Layout<'a>, active: &[usize], grown: &[f64]) -> Vec
             break;
         }
     }
-    company::add(layout, &solver.groups, &mut solver.held);
+    company::add(layout, &solver.groups, &followed, &mut solver.held);
     solver.held
 }
 

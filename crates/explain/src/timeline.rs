@@ -59,7 +59,7 @@ impl<'a> Life<'a> {
 
 /// One for each group.
 pub fn lives<'a>(layout: &'a Layout<'a>) -> Vec<Life<'a>> {
-    let settled = stretches(layout, &vec![f64::INFINITY; layout.groups.len()]);
+    let settled = stretches(layout, &vec![None; layout.groups.len()]);
     let mut outcomes =
         fluid::outcomes(layout, &settled.iter().map(|it| &it.usual).collect::<Vec<_>>());
     for ((outcome, life), group) in outcomes.iter_mut().zip(&settled).zip(&layout.groups) {
@@ -74,9 +74,7 @@ pub fn lives<'a>(layout: &'a Layout<'a>) -> Vec<Life<'a>> {
     if outcomes.iter().all(Option::is_none) {
         return settled;
     }
-    let grown: Vec<f64> =
-        outcomes.iter().map(|it| it.map_or(f64::INFINITY, |it| it.window)).collect();
-    let mut lives = stretches(layout, &grown);
+    let mut lives = stretches(layout, &outcomes);
     for (((life, settled), outcome), group) in
         lives.iter_mut().zip(settled).zip(outcomes).zip(&layout.groups)
     {
@@ -90,7 +88,7 @@ pub fn lives<'a>(layout: &'a Layout<'a>) -> Vec<Life<'a>> {
     lives
 }
 
-fn stretches<'a>(layout: &'a Layout<'a>, grown: &[f64]) -> Vec<Life<'a>> {
+fn stretches<'a>(layout: &'a Layout<'a>, followed: &[Option<fluid::Outcome>]) -> Vec<Life<'a>> {
     let (scenario, groups) = (layout.scenario, &layout.groups);
     let mut lives: Vec<Option<Life>> = groups.iter().map(|_| None).collect();
     let size = |group: &Group| group.flow.size().map_or(f64::INFINITY, |size| 8.0 * size.0 as f64);
@@ -101,7 +99,7 @@ fn stretches<'a>(layout: &'a Layout<'a>, grown: &[f64]) -> Vec<Life<'a>> {
         let (active, waiting): (Vec<usize>, Vec<usize>) = (0..groups.len())
             .filter(unfinished)
             .partition(|&index| left == 0 || groups[index].start() <= now);
-        let held = steady::solve(layout, &active, grown);
+        let held = steady::solve(layout, &active, followed);
         let finish = |index: usize, held: &Held| now + unsent[index] / held.goodput(&groups[index]);
         let ends = active
             .iter()
@@ -134,7 +132,7 @@ fn stretches<'a>(layout: &'a Layout<'a>, grown: &[f64]) -> Vec<Life<'a>> {
     }
     // Flows that never get to start are shown as they would run together.
     let unseen: Vec<usize> = (0..groups.len()).filter(|&it| lives[it].is_none()).collect();
-    for (&index, held) in unseen.iter().zip(steady::solve(layout, &unseen, grown)) {
+    for (&index, held) in unseen.iter().zip(steady::solve(layout, &unseen, followed)) {
         Life::add(&mut lives[index], &groups[index], held, 0.0);
     }
     lives.into_iter().flatten().collect()

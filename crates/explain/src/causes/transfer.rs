@@ -113,7 +113,7 @@ pub fn fills_line(outlook: &Outlook, goodput: f64, is_sure: bool) -> Suspect {
         },
         confidence: match is_sure {
             true => Confidence::Sure,
-            false if outlook.all().is_blue() => Confidence::Possible,
+            false if outlook.all().may_turn_blue(outlook.idle_rtt()) => Confidence::Possible,
             false => Confidence::Likely,
         },
         ..signs::of(outlook, line.expect("every path crosses the line"))
@@ -169,7 +169,7 @@ fn has_firm_formulas(outlook: &Outlook) -> bool {
             && room.is_none_or(|it| it >= FEW_PACKETS)
     };
     group.data.iter().all(is_plain)
-        && !outlook.all().is_blue()
+        && !outlook.all().may_turn_blue(outlook.idle_rtt())
         && !layout.groups.iter().any(|it| it.home == group.home && it.tcp().is_some_and(is_new))
 }
 

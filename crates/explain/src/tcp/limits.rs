@@ -149,6 +149,13 @@ impl Limits {
         self.blue.is_some() && self.is_shallow && self.reach > self.buffer
     }
 
+    /// Whether slow start may overflow a CAKE that holds less than the path, as BLUE then costs much.
+    pub fn may_turn_blue(&self, rtt: f64) -> bool {
+        let pipe = self.queue_rate * rtt;
+        self.is_blue()
+            || self.blue.is_some() && self.buffer < pipe && pipe + self.buffer < self.reach
+    }
+
     /// The least of the rates.
     pub fn share(&self) -> f64 {
         self.bucket.map_or(self.rate, |bucket| bucket.rate.min(self.rate))
@@ -186,6 +193,12 @@ impl<'a> Connection<'a> {
                 at(rtt - self.rtt + self.rtt_at(at(rtt)))
             }
         }
+    }
+
+    /// What the round of recovery from this `window` takes longer, if its duplicate ACKs queue.
+    pub fn repair_delay(&self, limits: &Limits, window: f64) -> f64 {
+        let round = (window / limits.share()).max(self.rtt + limits.wait);
+        (control::beta(self.tcp) * window / limits.repair_rate - round).max(0.0)
     }
 
     /// What it would send if no rate held it back, and it waited `longer` somewhere.
@@ -236,8 +249,7 @@ impl<'a> Connection<'a> {
                     * f64::from(limits.overflows(pipe))
                     + self.prompt_relapses(limits, peak)
                     + self.stall_relapses(limits, peak);
-                // The round of recovery lasts as long as its duplicate ACKs take.
-                let longer = (sawtooth.beta * peak / limits.repair_rate - peak / share).max(0.0);
+                let longer = self.repair_delay(limits, peak);
                 let rate = sawtooth.rate_after(relapses) / (1.0 + longer / sawtooth.period());
                 if limits.reach > peak { rate } else { free }
             }

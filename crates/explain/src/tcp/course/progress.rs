@@ -205,6 +205,7 @@ impl<'a> Progress<'a> {
                 );
             }
             self.window.back_off(size);
+            self.time += self.connection.repair_delay(limits, most);
             // The window goes on growing for as long as an AQM is patient.
             let last = (size + growth.unwrap_or(0.0) * limits.patience / period).min(limits.reach);
             let overshoots = last > self.pipe() + limits.room().1;
