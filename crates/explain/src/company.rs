@@ -27,7 +27,7 @@ pub fn add(layout: &Layout, groups: &[&Group], followed: &[Option<Outcome>], hel
         let rate = followed.map_or(held.rate, |it| it.goodput_bps / (8.0 * group.payload_bytes));
         let data = group.data.iter().map(|at| (at, rate, group.flow.kind != FlowKind::Ping));
         // ACKs beyond their grant are dropped.
-        let acks = held.situation(layout, group).acks().filter(|(at, _)| !at.filtered);
+        let acks = held.situation(layout, group).acks();
         let acks = acks.map(|(at, grant)| (at, rate.min(grant.share) / stride, false));
         for (at, packets, sends) in data.chain(acks) {
             let hop = &layout.hops[at.hop];
@@ -48,10 +48,12 @@ pub fn add(layout: &Layout, groups: &[&Group], followed: &[Option<Outcome>], hel
             let load = &loads[&layout.hops[hop].element];
             let (home, entry) = (load.by_home[&group.home], load.by_entry[&group.entry()]);
             let is_shared = matches!(layout.hops[hop].role, Role::Core | Role::SharedMedium(_));
+            // Filtered ACKs, and the fluid's means over whole lives, may come to more than there is.
+            let left = (1.0 - entry.0).max(0.0);
             Company {
-                own: (home.0 - entry.0, home.1 - entry.1),
+                own: ((home.0 - entry.0).min(left), home.1 - entry.1),
                 neighbours: match is_shared {
-                    true => (load.total - home.0, (load.subscribers - 1.0).max(0.0)),
+                    true => ((load.total - home.0).min(left), (load.subscribers - 1.0).max(0.0)),
                     false => (0.0, 0.0),
                 },
             }

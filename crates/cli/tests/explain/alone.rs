@@ -195,3 +195,30 @@ fn a_cake_that_slow_start_may_overflow_is_not_said_to_fill_the_line() {
     let flow = first(&line("down.rate=1Gb/s; down.queue=cake; core.rtt=15ms"));
     assert_eq!(flow.causes[0].confidence, Confidence::Possible);
 }
+
+#[test]
+fn a_saved_up_rate_sends_a_small_window_in_one_burst() {
+    let upload = "flow.download.direction=up; up.buffer=16kB";
+    for medium in ["access.type=epon", "access.type=docsis; up.rate=50Mb/s"] {
+        assert_expects_the_run(&format!("{upload}; {medium}"), 0.15);
+    }
+}
+
+#[test]
+fn codel_misses_a_short_round_of_recovery() {
+    assert_expects_the_run("tcp.ack_every=timer; down.queue=fq_codel; up.rate=20Mb/s", 0.1);
+}
+
+#[test]
+fn cubic_nearly_fills_a_gigabit_with_the_usual_buffer() {
+    assert_expects_the_run("down.rate=940Mb/s; up.rate=50Mb/s", 0.05);
+}
+
+#[test]
+fn bbr_is_not_sure_to_fill_the_line_if_its_send_buffer_runs_dry() {
+    for (mbps, is_sure) in [(400, false), (100, true)] {
+        let sets = format!("down.rate={mbps}Mb/s; down.buffer=50ms; core.rtt=32ms");
+        let flow = first(&line(&format!("tcp.congestion=bbr; {sets}")));
+        assert_eq!(flow.causes[0].confidence == Confidence::Sure, is_sure, "{sets}");
+    }
+}

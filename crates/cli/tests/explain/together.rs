@@ -139,3 +139,44 @@ fn other_traffic_takes_only_what_the_flow_leaves() {
     let text = &explain(&line(sets)).flows[1].causes[0].evidence;
     assert!(text.contains("takes 50% of the 3 Mb/s upstream"), "{text}");
 }
+
+#[test]
+fn other_traffic_takes_no_more_than_a_short_lived_flow_leaves() {
+    let flow = explain(&line("flow.early={stop=20s}")).flows.remove(1);
+    let text = &flow.causes[0].evidence;
+    let (_, rest) = text.split_once("takes ").unwrap();
+    let percent: f64 = rest.split_once('%').unwrap().0.parse().unwrap();
+    assert_near(flow.expected_bps, (100.0 - percent) * 1e6 * 1448.0 / 1500.0, 0.01, text);
+}
+
+#[test]
+fn an_upload_is_held_back_by_the_acks_of_a_download() {
+    let filtered = "up.rate=2Mb/s; up.queue=cake; up.ack_filter=cake";
+    for sets in ["down.rate=300Mb/s; up.rate=5Mb/s; up.buffer=20ms", filtered] {
+        let flow = explain(&line(&format!("{sets}; flow.upload={{direction=up}}"))).flows.remove(1);
+        assert_eq!(flow.causes[0].cause, Kind::CompetingFlows, "{sets}");
+        assert!(!flow.causes[0].evidence.contains(" 0%"), "{:?}", flow.causes);
+    }
+}
+
+#[test]
+fn random_loss_comes_before_a_rival_that_takes_what_it_leaves() {
+    for loss in ["1%", "0.1%"] {
+        let flow = first(&line(&format!("down.loss={loss}; flow.other={{tcp.congestion=bbr}}")));
+        assert_eq!(flow.causes[0].cause, Kind::Loss, "{loss}");
+    }
+}
+
+#[test]
+fn datagrams_are_not_said_to_get_through_a_queue_that_acks_keep_full() {
+    let stream = "up.buffer=50ms; flow.camera={type=udp,direction=up,rate=1Mb/s}";
+    for (up, cause) in [("2Mb/s", Kind::CompetingFlows), ("20Mb/s", Kind::Application)] {
+        let flow = explain(&line(&format!("up.rate={up}; {stream}"))).flows.remove(1);
+        assert_eq!(flow.causes[0].cause, cause, "{up}");
+    }
+}
+
+#[test]
+fn bbr_that_joins_a_full_queue_takes_it_for_the_path() {
+    assert_agrees_with_run("up.rate=20Mb/s; flow.late={start=20s,tcp.congestion=bbr}", 0.2);
+}

@@ -63,7 +63,11 @@ fn of(outlook: &Outlook, index: usize) -> Option<Cure> {
             let own = Limits::of_rate(limits(&here(|it| it.kind == Kind::Rate)).share());
             let left = part(line.and(own), Limits::of_rate(share));
             // Its part of the buffer grows with its part of the rate.
-            let obstacles = [vec![index], here(|it| it.kind == Kind::Buffer)].concat();
+            let mut obstacles = [vec![index], here(|it| it.kind == Kind::Buffer)].concat();
+            // Rivals that send only ACKs here are those whose data its own ACKs wait behind.
+            if are_own_acks(outlook, blamed.hop) {
+                obstacles.extend((0..all.len()).filter(|&it| all[it].kind == Kind::AcksWait));
+            }
             (left < ENOUGH).then(|| Cure { obstacles, ..cure(left) })
         }
         Kind::Window(_) => {
@@ -99,4 +103,9 @@ fn of(outlook: &Outlook, index: usize) -> Option<Cure> {
             Some(Cure { blamed, obstacles, is_exact, ..cure(left) })
         }
     }
+}
+
+fn are_own_acks(outlook: &Outlook, hop: usize) -> bool {
+    let mut company = outlook.group.data.iter().zip(&outlook.held.company);
+    company.any(|(at, it)| at.hop == hop && it.own.1 == 0.0 && it.own.0 > it.neighbours.0)
 }

@@ -7,6 +7,7 @@ use super::shortfall::shortfall;
 use super::signs;
 use super::suspect::{Next, Suspect};
 use super::transfer::{ROUGH, fills_line};
+use crate::obstacles::{self, Kind};
 use crate::outlook::Outlook;
 
 /// `goodput` is one flow's.
@@ -23,6 +24,13 @@ pub fn reconcile(outlook: &Outlook, suspects: &mut Vec<Suspect>, goodput: f64) {
         }
     } else if let Some(first) = suspects.first_mut().filter(|it| it.is_full_at(own_line)) {
         *first = shortfall(outlook, goodput);
+    }
+    if let [first, second, ..] = &mut suspects[..]
+        && matches!(first.sign, Sign::Competing { .. } | Sign::Shared { .. })
+        && matches!(second.sign, Sign::Loss { .. })
+        && is_weak(outlook)
+    {
+        std::mem::swap(first, second);
     }
     let differs = goodput.min(steady) < NEARLY_ENOUGH * goodput.max(steady);
     // Formulas that are out by more than any rough one have missed what matters most.
@@ -42,4 +50,13 @@ pub fn reconcile(outlook: &Outlook, suspects: &mut Vec<Suspect>, goodput: f64) {
             *goodput_bps = goodput_bps.max(together);
         }
     }
+}
+
+/// Whether it would get less than an equal share even alone. Rivals then only take what it leaves.
+fn is_weak(outlook: &Outlook) -> bool {
+    let Outlook { group, held, .. } = *outlook;
+    let others = held.obstacles.iter().filter(|it| !matches!(it.kind, Kind::Rivals { .. }));
+    let flows = held.grants[..group.data.len()].iter().map(|it| it.flows).fold(1.0, f64::max);
+    flows * outlook.steady(&obstacles::together(others))
+        < held.copies * outlook.steady(&outlook.line())
 }

@@ -26,6 +26,9 @@ pub fn suspects(outlook: &Outlook) -> Vec<Suspect> {
     ranked.retain(|it| it.0 >= STREAM_LOSS);
     ranked.sort_by(|a, b| b.0.total_cmp(&a.0));
     if ranked.is_empty() && !is_ping {
+        if let Some(suspect) = beside_acks(outlook) {
+            return vec![suspect];
+        }
         let sign = Sign::Application { offered_bps: Some(held.copies * group.offered_bps) };
         // Beside TCP, only a run tells how many datagrams meet a full buffer.
         let confidence =
@@ -60,11 +63,7 @@ fn under_load(outlook: &Outlook) -> Option<(f64, Suspect)> {
     } else {
         group.data.iter().zip(&held.grants).max_by(|a, b| a.1.loss.total_cmp(&b.1.loss))?.0.hop
     };
-    let rivals = held
-        .obstacles
-        .iter()
-        .find(|it| it.hop == crowded && matches!(it.kind, Kind::Rivals { .. }));
-    let mut suspect = signs::of(outlook, rivals?);
+    let mut suspect = rivals_at(outlook, crowded)?;
     if let Sign::Shared { loss: lost, .. } | Sign::Competing { loss: lost, .. } = &mut suspect.sign
     {
         *lost = Some(loss);
@@ -73,4 +72,16 @@ fn under_load(outlook: &Outlook) -> Option<(f64, Suspect)> {
         suspect.confidence = Confidence::Possible;
     }
     Some((loss, suspect))
+}
+
+/// ACKs ignore drops too, so a queue that they keep full drops datagrams. Only a run tells how many.
+fn beside_acks(outlook: &Outlook) -> Option<Suspect> {
+    let mut hops = outlook.group.data.iter().zip(&outlook.held.grants);
+    let (at, _) = hops.find(|(_, it)| !it.is_behind_data && it.wait >= it.depth.min(it.full))?;
+    Some(Suspect { confidence: Confidence::Possible, ..rivals_at(outlook, at.hop)? })
+}
+
+fn rivals_at(outlook: &Outlook, hop: usize) -> Option<Suspect> {
+    let mut here = outlook.held.obstacles.iter().filter(|it| it.hop == hop);
+    here.find(|it| matches!(it.kind, Kind::Rivals { .. })).map(|it| signs::of(outlook, it))
 }

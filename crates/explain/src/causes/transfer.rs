@@ -13,7 +13,7 @@ use super::suspect::{Next, Spot, Suspect};
 use crate::obstacles::{Kind, Obstacle, together};
 use crate::outlook::Outlook;
 use crate::path::Passage;
-use crate::tcp::Limits;
+use crate::tcp::{Limits, bbr};
 
 /// The formulas for loss, buffers, buckets and waiting ACKs are good to about this factor.
 pub const ROUGH: f64 = 1.5;
@@ -156,7 +156,8 @@ fn is_contested(outlook: &Outlook, goodput: f64) -> bool {
 }
 
 /// They leave out the bursts of Wi-Fi's turns, those that overflow a few packets of room, the course
-/// of a rate that varies, and how BBRv3 and Prague answer loss and marks.
+/// of a rate that varies, whether BBR ever leaves start-up if its send buffer runs dry, and how BBRv3
+/// and Prague answer loss and marks.
 fn has_firm_formulas(outlook: &Outlook) -> bool {
     let Outlook { layout, group, .. } = *outlook;
     let is_new = |tcp: &TcpConfig| matches!(tcp.congestion, Congestion::Bbr3 | Congestion::Prague);
@@ -168,8 +169,16 @@ fn has_firm_formulas(outlook: &Outlook) -> bool {
             && hop.medium.varying_rate().is_none()
             && room.is_none_or(|it| it >= FEW_PACKETS)
     };
+    let all = outlook.all();
+    let may_run_dry = group.tcp().is_some_and(|tcp| {
+        let flight = bbr::STARTUP_GAIN * all.share() * outlook.idle_rtt();
+        bbr::is_used(tcp)
+            && tcp.has_linux_send_buffer()
+            && flight > group.buffers(tcp).waking_level()
+    });
     group.data.iter().all(is_plain)
-        && !outlook.all().may_turn_blue(outlook.idle_rtt())
+        && !may_run_dry
+        && !all.may_turn_blue(outlook.idle_rtt())
         && !layout.groups.iter().any(|it| it.home == group.home && it.tcp().is_some_and(is_new))
 }
 

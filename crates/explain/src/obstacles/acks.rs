@@ -7,10 +7,9 @@ use super::obstacle::{Kind, Obstacle};
 use super::situation::Situation;
 use crate::path::{Classes, Passage};
 use crate::share::Grant;
+use crate::tcp::control::CODEL_INTERVAL;
 use crate::tcp::{Connection, Limits, bbr, control};
 
-/// CoDel's gap between drops is this over the root of their count (RFC 8289 §3.3).
-pub const CODEL_INTERVAL: f64 = 0.1;
 /// The data packets that come back to back: what an ACK of two releases while its window grows.
 const DATA_AHEAD: f64 = 3.0;
 /// In bytes, with one block and its padding (RFC 2018 §3).

@@ -2,6 +2,8 @@
 
 use linelab_model::tcp::{Congestion, Profile, TcpConfig};
 
+/// CoDel's gap between drops is this over the root of their count (RFC 8289 §3.3).
+pub const CODEL_INTERVAL: f64 = 0.1;
 /// RFC 9438 §4.2 and §4.6.
 pub const CUBIC_C: f64 = 0.4;
 const CUBIC_BETA: f64 = 0.7;

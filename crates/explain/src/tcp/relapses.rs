@@ -2,6 +2,7 @@
 
 use linelab_model::tcp::Profile;
 
+use super::control::CODEL_INTERVAL;
 use super::{Connection, Limits, blue, control};
 
 impl Connection<'_> {
@@ -19,7 +20,7 @@ impl Connection<'_> {
         // The least window that leaves a volley unused, both beyond the ends' and after its back-off.
         let least = ((limits.volley + limits.reach) / (1.0 + beta)).max(limits.volley / beta);
         match self.tcp.profile == Profile::Linux && window.is_finite() && window > least {
-            true => self.back_offs(window, least).ceil(),
+            true => self.back_offs(window, least).round(),
             false => 0.0,
         }
     }
@@ -29,8 +30,12 @@ impl Connection<'_> {
     pub fn prompt_relapses(&self, limits: &Limits, window: f64) -> f64 {
         let (hold, is_aqm) = (control::ack_hold(self.tcp), limits.patience.is_finite());
         let fits = limits.rate * (self.rtt + limits.wait - hold) + limits.room().0;
+        // CoDel begins anew with an interval's patience, and a short round of recovery is over by then.
+        let is_codel = limits.patience == CODEL_INTERVAL && limits.blue.is_none();
+        let recovery = (window + limits.room().0) / limits.rate;
+        let missed = f64::from(is_codel && recovery < CODEL_INTERVAL);
         match self.tcp.profile == Profile::Linux && hold > 0.0 && is_aqm && !limits.is_shallow {
-            true => self.back_offs(window, fits).floor().max(0.0),
+            true => (self.back_offs(window, fits).floor() - missed).max(0.0),
             false => 0.0,
         }
     }

@@ -191,6 +191,11 @@ impl Medium for Upstream {
         self.request_loop
     }
 
+    /// A busy PON's cycle may be longer.
+    fn saving_time(&self) -> Span {
+        CYCLE
+    }
+
     fn terminal(&self) -> Option<&'static str> {
         Some("ONU")
     }

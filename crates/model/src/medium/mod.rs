@@ -202,6 +202,11 @@ pub trait Medium: Debug + Send + Sync {
         Span::ZERO
     }
 
+    /// For how long a subscriber can save up its rate, to send it all in one burst.
+    fn saving_time(&self) -> Span {
+        Span::ZERO
+    }
+
     /// The time between the bursts of a light stream, such as ACKs.
     fn burst_spacing(&self) -> Span {
         self.grants().map_or(Span::ZERO, |it| it.period)

@@ -19,6 +19,7 @@ use super::flux::{Flux, SLACK};
 use super::receiver::Urgency;
 use crate::held::Held;
 use crate::obstacles::{Kind, Situation, together};
+use crate::path::Group;
 use crate::tcp::control::MIN_BURST;
 use crate::tcp::{Connection, Limits};
 
@@ -60,7 +61,12 @@ impl<'a> Sender<'a> {
         start: f64,
         phase: f64,
     ) -> Self {
-        let (tcp, rtt) = (connection.tcp, connection.prompt_rtt(held.rate));
+        // A handshake waits in the queue that an earlier flow has built, and BBR takes that for the path.
+        let idle = connection.prompt_rtt(held.rate);
+        let is_earlier = |it: &Group| it.start() + idle < situation.group.start();
+        let is_late = situation.layout.groups.iter().any(is_earlier);
+        let wait: f64 = held.grants.iter().filter(|_| is_late).map(|it| it.wait).sum();
+        let (tcp, rtt) = (connection.tcp, idle + wait);
         let (now, random) =
             (Time::ZERO + Span::from_secs(start), Random::new(phase.to_bits(), "fluid"));
         let threshold = tcp.initial_threshold.map(|bytes| (bytes.0 / u64::from(tcp.mss())) as u32);

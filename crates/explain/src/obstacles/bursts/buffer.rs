@@ -6,7 +6,6 @@ use linelab_model::tcp::Profile;
 use linelab_model::units::Span;
 
 use super::Arrival;
-use crate::obstacles::acks;
 use crate::share::Grant;
 use crate::tcp::{Connection, Limits, bbr, control};
 
@@ -23,7 +22,7 @@ impl Arrival<'_> {
         // CoDel lets a queue stand for an interval before it drops, and the window goes on growing.
         let is_patient = target.is_some() && !self.hop.queue.is_proportional();
         let patience = match target {
-            Some(_) if is_patient => acks::CODEL_INTERVAL,
+            Some(_) if is_patient => control::CODEL_INTERVAL,
             Some(_) => PIE_MAX_BURST.as_secs(),
             None => f64::INFINITY,
         };
@@ -54,9 +53,11 @@ impl Arrival<'_> {
         // One more is being sent.
         let buffer = hop.buffer_packets(self.at.framed_bytes) + 1.0;
         let hold = self.hop.hold();
-        let room = buffer - self.train.min(drain) * hold;
-        // Linux's recoveries cut its train in two, and the grants keep the parts apart.
-        let parts = if hold > 0.0 && tcp.profile == Profile::Linux { 2.0 } else { 1.0 };
+        let saved = if tcp.pacing { 0.0 } else { self.saved() };
+        let room = buffer - self.train.min(drain) * hold - saved;
+        // Linux's recoveries cut its train in two, and grants at a steady rate keep the parts apart.
+        let is_parted = hold > 0.0 && saved == 0.0 && tcp.profile == Profile::Linux;
+        let parts = if is_parted { 2.0 } else { 1.0 };
         if room < 0.0 && !tcp.pacing {
             return Limits { top: parts * buffer, ..Limits::NONE };
         }
@@ -91,6 +92,14 @@ impl Arrival<'_> {
             loss: pauses / self.train,
             ..Limits::NONE
         }
+    }
+
+    /// What a saved-up rate adds to a train's burst. Its ACKs release all that before the next grant.
+    fn saved(&self) -> f64 {
+        let Self { hop, at, drain, train, .. } = *self;
+        let Some(grants) = hop.medium.grants().filter(|_| train >= drain) else { return 0.0 };
+        let fastest = self.feed.min(grants.burst_rate.as_bps() / (8.0 * at.framed_bytes));
+        ((fastest - drain).max(0.0) * hop.hold()).min(drain * hop.medium.saving_time().as_secs())
     }
 
     /// The window that overflows it with what each bunch has beyond this `room`.

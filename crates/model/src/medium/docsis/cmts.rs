@@ -10,7 +10,7 @@ use super::{REQUEST_LOOP, Upstream};
 use crate::medium::burst_train::{BurstTrain, Progress};
 use crate::medium::credit::Credit;
 use crate::medium::fair_queue::Ordered;
-use crate::medium::{Crossed, Ports, Scheduler, ServiceGroup, Wakes};
+use crate::medium::{Crossed, Medium, Ports, Scheduler, ServiceGroup, Wakes};
 use crate::random::Random;
 use crate::settings::Subscriber;
 use crate::units::{Rate, Span, Time};
@@ -48,8 +48,7 @@ impl Cmts {
     pub(super) fn new(upstream: &Upstream, group: ServiceGroup) -> Self {
         let Upstream { map_interval, proactive_rate, .. } = *upstream;
         let rate = upstream.shared.capacity;
-        // A smaller bucket would overflow between one request and the next.
-        let cycle = REQUEST_LOOP + map_interval * 3;
+        let cycle = upstream.saving_time();
         let modem = |subscriber: &Subscriber| {
             let rate = subscriber.up.rate;
             let credit = Credit::new(rate, rate.bytes_in(cycle).max(MIN_BUCKET_BYTES));

@@ -133,6 +133,11 @@ impl Medium for Upstream {
         REQUEST_LOOP + self.map_interval * 3 / 2
     }
 
+    /// A smaller bucket would overflow between one request and the next.
+    fn saving_time(&self) -> Span {
+        REQUEST_LOOP + self.map_interval * 3
+    }
+
     /// A modem asks again with each burst.
     fn burst_spacing(&self) -> Span {
         if self.proactive_rate == Rate(0) { self.request_time() } else { self.map_interval }
