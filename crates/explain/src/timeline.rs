@@ -1,10 +1,11 @@
 //! Flows that start and end at different times: a steady state for each stretch between changes.
 
-use linelab_diagnosis::thresholds::ENOUGH;
+use linelab_diagnosis::thresholds::{ENOUGH, GAIN, is_bloated};
 
 use crate::held::Held;
 use crate::outlook::Outlook;
 use crate::path::{Group, Layout};
+use crate::tcp::{Course, bbr};
 use crate::{fluid, steady};
 
 const MAX_STRETCHES: usize = 32;
@@ -59,7 +60,11 @@ impl<'a> Life<'a> {
 
 /// One for each group.
 pub fn lives<'a>(layout: &'a Layout<'a>) -> Vec<Life<'a>> {
-    let settled = stretches(layout, &vec![None; layout.groups.len()]);
+    let mut settled = stretches(layout, &vec![None; layout.groups.len()]);
+    let climbs: Vec<_> = (0..settled.len()).map(|index| climb(layout, &settled, index)).collect();
+    if climbs.iter().any(Option::is_some) {
+        settled = stretches(layout, &climbs);
+    }
     let mut outcomes =
         fluid::outcomes(layout, &settled.iter().map(|it| &it.usual).collect::<Vec<_>>());
     for ((outcome, life), group) in outcomes.iter_mut().zip(&settled).zip(&layout.groups) {
@@ -86,6 +91,26 @@ pub fn lives<'a>(layout: &'a Layout<'a>) -> Vec<Life<'a>> {
         }
     }
     lives
+}
+
+/// A window that has a long queue to itself may not come to fill it in the time that is measured.
+fn climb(layout: &Layout, lives: &[Life], index: usize) -> Option<fluid::Outcome> {
+    let (group, held) = (&layout.groups[index], &lives[index].usual);
+    let (outlook, ages) = (Outlook { layout, group, held }, layout.ages(group));
+    let connection = held.connection.filter(|it| !bbr::is_used(it.tcp))?;
+    let wait: f64 = held.grants[..group.data.len()].iter().map(|it| it.wait).sum();
+    if !is_bloated(wait, outlook.idle_rtt()) || !ages[1].is_finite() {
+        return None;
+    }
+    let mut eager = layout.groups.iter().zip(lives).filter(|it| it.1.usual.is_eager(it.0));
+    let is_alone = eager.all(|it| it.0.home != group.home || std::ptr::eq(it.0, group))
+        && held.company.iter().all(|it| it.neighbours.0 < 1.0 - ENOUGH);
+    let window = (is_alone && held.is_eager(group)).then(|| {
+        Course::climbing_window(&connection, &outlook.all(), outlook.idle_rtt(), ages)
+    })??;
+    // One that does not even fill the path has a cause of its own.
+    let fills_path = window > held.rate * connection.rtt * GAIN;
+    fills_path.then(|| fluid::Outcome { window, goodput_bps: held.goodput(group) })
 }
 
 fn stretches<'a>(layout: &'a Layout<'a>, followed: &[Option<fluid::Outcome>]) -> Vec<Life<'a>> {

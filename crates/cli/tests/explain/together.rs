@@ -180,3 +180,24 @@ fn datagrams_are_not_said_to_get_through_a_queue_that_acks_keep_full() {
 fn bbr_that_joins_a_full_queue_takes_it_for_the_path() {
     assert_agrees_with_run("up.rate=20Mb/s; flow.late={start=20s,tcp.congestion=bbr}", 0.2);
 }
+
+#[test]
+fn a_rare_upload_does_not_bunch_the_acks_of_a_download() {
+    let sets = "core.rtt=11ms; down.rate=7.5Mb/s; down.buffer=20kB; up.rate=1.7Mb/s";
+    let flow = first(&line(&format!("{sets}; flow.email={{type=email}}")));
+    assert_near(flow.ceiling_bps, 7.5e6 * 1448.0 / 1500.0, 0.01, sets);
+    assert_eq!(flow.causes.iter().map(|it| it.cause).collect::<Vec<_>>(), [Kind::Line]);
+}
+
+#[test]
+fn a_queue_is_long_only_if_the_window_has_time_to_fill_it() {
+    // From a threshold of one round trip, Reno adds some 90 packets in 10 s (RFC 5681 §3.1).
+    let sets = "core.rtt=100ms; down.rate=30Mb/s; tcp.profile=classic; \
+                tcp.initial_threshold=390kB; flow.call={type=voice}";
+    for (time, is_long) in
+        [("warmup=5s; duration=15s", false), ("warmup=200s; duration=300s", true)]
+    {
+        let causes = first(&line(&format!("{sets}; {time}"))).causes;
+        assert_eq!(causes.iter().any(|it| it.cause == Kind::QueueDelay), is_long, "{causes:?}");
+    }
+}

@@ -6,7 +6,7 @@ use linelab_diagnosis::{Confidence, Sign};
 use super::shortfall::shortfall;
 use super::signs;
 use super::suspect::{Next, Suspect};
-use super::transfer::{ROUGH, fills_line};
+use super::transfer::{ROUGH, ROUGHLY_ENOUGH, fills_line};
 use crate::obstacles::{self, Kind};
 use crate::outlook::Outlook;
 
@@ -17,7 +17,8 @@ pub fn reconcile(outlook: &Outlook, suspects: &mut Vec<Suspect>, goodput: f64) {
     let is_beside_rate = |it: &Suspect| {
         matches!(it.sign, Sign::QueueDelay { .. } | Sign::Boost(_) | Sign::VaryingRate { .. })
     };
-    if goodput >= ENOUGH * line {
+    let are_rough = suspects.iter().all(|it| it.confidence == Confidence::Possible);
+    if goodput >= if are_rough { ROUGHLY_ENOUGH } else { ENOUGH } * line {
         suspects.retain(is_beside_rate);
         if suspects.first().is_none_or(|it| matches!(it.sign, Sign::QueueDelay { .. })) {
             suspects.insert(0, fills_line(outlook, goodput, false));

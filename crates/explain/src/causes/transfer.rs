@@ -18,7 +18,7 @@ use crate::tcp::{Limits, bbr};
 /// The formulas for loss, buffers, buckets and waiting ACKs are good to about this factor.
 pub const ROUGH: f64 = 1.5;
 /// So they name no cause for a flow that gets this part of what is open to it.
-const ROUGHLY_ENOUGH: f64 = ENOUGH.midpoint(NEARLY_ENOUGH);
+pub const ROUGHLY_ENOUGH: f64 = ENOUGH.midpoint(NEARLY_ENOUGH);
 
 const FEW_PACKETS: f64 = 6.0;
 

@@ -47,7 +47,10 @@ impl Queue {
         }
         let mut data_rooms = split.rooms.into_iter();
 
-        let is_behind_data = !data.is_empty() && want(&acks) <= for_acks || offered > self.room;
+        // Data that is not always under way meets few of the ACKs.
+        let in_flight = data.iter().map(|it| it.flows * it.want(0.0) / it.bits * it.rtt(wait));
+        let has_data = in_flight.sum::<f64>() >= 1.0 || !data.is_empty() && wait > 0.0;
+        let is_behind_data = has_data && want(&acks) <= for_acks || offered > self.room;
         let backs_off = data.iter().all(|it| !it.is_bbr());
         let flows = data.iter().map(|it| it.flows).sum::<f64>().max(1.0);
         let grant = |stream: &Stream| {

@@ -50,6 +50,28 @@ impl Course {
         Self { points: progress.points, steady, stalls: progress.stalls }
     }
 
+    /// The mean window between two ages, if it grows through all that time without a loss.
+    pub fn climbing_window(
+        connection: &Connection,
+        limits: &Limits,
+        idle_rtt: f64,
+        [from, to]: [f64; 2],
+    ) -> Option<f64> {
+        let (mut progress, mut sum) = (Progress::new(connection, limits, idle_rtt), 0.0);
+        for _ in 0..MAX_STEPS {
+            let (start, window) = (progress.time, progress.window.size);
+            progress.step();
+            if progress.window.size < window {
+                return None;
+            }
+            sum += window.min(limits.window) * (progress.time.min(to) - start.max(from)).max(0.0);
+            if progress.time >= to {
+                return (to > from).then(|| sum / (to - from));
+            }
+        }
+        None
+    }
+
     pub fn segments_by(&self, time: f64) -> f64 {
         let waiting =
             self.stalls.iter().filter(|it| (it.from..it.until + it.later).contains(&time));
