@@ -6,6 +6,7 @@ use std::collections::BTreeSet;
 use rayon::prelude::*;
 
 use crate::candidate::{Candidate, Part, rank};
+use crate::combine::Combiner;
 use crate::error::Error;
 use crate::levers::Kind;
 use crate::outcome::{Outcome, TIE};
@@ -49,7 +50,14 @@ pub fn confirm(
         let generous = reported.attempt(generous)?;
         Some(if least.outcome.is_as_good_as(&generous.outcome, TIE) { least } else { generous })
     };
-    let mut all = rank(found.into_par_iter().filter_map(rerun).collect());
+    let harmless = found.first().filter(|it| !it.0.outcome.harms()).map(|it| it.0.clone());
+    let mut all: Vec<_> = found.into_par_iter().filter_map(rerun).collect();
+    // A harm that shows only now must not cost the best change its place.
+    let harmful = harmless.and_then(|best| {
+        all.iter().find(|it| it.names() == best.names() && it.outcome.harms()).cloned()
+    });
+    all.extend(harmful.and_then(|it| Combiner::new(&reported).spare(&it)));
+    let mut all = rank(all);
 
     // Cut to size, two may have come to the same.
     let mut titles = BTreeSet::new();

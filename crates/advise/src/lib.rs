@@ -11,6 +11,7 @@ mod bench;
 mod budget;
 mod candidate;
 mod checkup;
+mod combine;
 mod commands;
 mod confirm;
 mod consult;

@@ -1,6 +1,6 @@
 //! How far one variant meets the subscriber's needs, and whether that is a gain.
 
-use linelab_diagnosis::thresholds::{GAIN, NEARLY_ENOUGH};
+use linelab_diagnosis::thresholds::{ENOUGH, GAIN, NEARLY_ENOUGH};
 use linelab_diagnosis::{Cause, Finding};
 use linelab_sweep::Estimate;
 use statrs::distribution::{ContinuousCDF, StudentsT};
@@ -77,6 +77,11 @@ impl Outcome {
             }
             [] => unreachable!("the advised flow's goodput is always a need"),
         }
+    }
+
+    /// Whether the advised flow gets less than it should.
+    pub fn is_short(&self) -> bool {
+        self.progress[0] < ENOUGH
     }
 
     /// Nothing is left for a further change to do.

@@ -1,9 +1,8 @@
-//! Tries the levers, adds to the best until nothing is left wrong, and finds the least that is enough.
+//! Tries the levers, has the best combined with more, and finds the least that is enough.
 
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
-use linelab_diagnosis::thresholds::{ENOUGH, NEARLY_ENOUGH};
 use linelab_model::topology::Party;
 use rayon::prelude::*;
 
@@ -11,12 +10,10 @@ use crate::bench::Bench;
 use crate::budget::Method;
 use crate::candidate::{Candidate, Part, rank, sets};
 use crate::checkup::Checkup;
+use crate::combine::Combiner;
 use crate::levers::{self, Kind, Lever, Situation};
 use crate::outcome::{Outcome, TIE};
 
-/// The most levers that one change pulls, and that are tried for each further one.
-const MAX_PARTS: usize = 4;
-const MAX_ADDITIONS: usize = 4;
 /// However short the budget, so many cures of the cause are tried.
 const MIN_CURES: usize = 2;
 /// Settings are cut to size in so many of the best changes. Purchases always are.
@@ -52,14 +49,14 @@ impl Search<'_> {
         let (cures, others): (Vec<_>, Vec<_>) =
             self.levers(&[], &self.baseline).into_iter().partition(|it| it.addresses_cause);
         let (mut found, mut all) = (Found::default(), Vec::new());
-        let mut extended = BTreeSet::new();
+        let mut combiner = Combiner::new(self);
         for (levers, least) in [(cures, MIN_CURES), (others, 0)] {
             let room = self.room().max(if all.is_empty() { MIN_CURES } else { least });
             let (now, later) = levers.split_at(room.min(levers.len()));
             found.tried.extend(now.iter().map(|it| it.name.clone()));
             found.untried.extend(later.iter().map(|it| it.name.clone()));
             all.par_extend(now.par_iter().filter_map(|lever| self.pull(&[], lever)));
-            self.extend_best(&mut all, &mut extended);
+            combiner.extend_best(&mut all);
         }
 
         all.retain(|it| it.outcome.gains(self.checkup, &self.baseline, false));
@@ -91,12 +88,12 @@ impl Search<'_> {
             && gain(it).max(0.0) < TRIFLE * gain(other)
     }
 
-    fn room(&self) -> usize {
+    pub fn room(&self) -> usize {
         self.bench.room(self.share, &self.method)
     }
 
     /// Those for what is still wrong after `earlier`, and for the causes that were tested.
-    fn levers(&self, earlier: &[Part], outcome: &Outcome) -> Vec<Arc<Lever>> {
+    pub fn levers(&self, earlier: &[Part], outcome: &Outcome) -> Vec<Arc<Lever>> {
         let taken = sets(earlier);
         let resolve = |more: &[_]| self.bench.resolve(&[&taken, more].concat()).ok();
         let situation =
@@ -104,14 +101,18 @@ impl Search<'_> {
         let mut levers = levers::propose(&situation);
         levers.retain(|lever| {
             let mut keys = lever.steps.iter().flat_map(|step| &step.sets).map(|set| set.key());
-            !keys.any(|key| taken.iter().any(|it| it.key() == key))
+            // None may undo an earlier one, nor remove the table that it is in.
+            let covers = |key: &str, it: &str| {
+                it.strip_prefix(key).is_some_and(|rest| rest.is_empty() || rest.starts_with('.'))
+            };
+            !keys.any(|key| taken.iter().any(|it| covers(key, it.key())))
                 && (earlier.is_empty() || lever.kind != Kind::ParallelFlows)
         });
         levers.into_iter().map(Arc::new).collect()
     }
 
     /// The lever at its greatest step, or a shaper at the first rate that holds its queue down.
-    fn pull(&self, earlier: &[Part], lever: &Arc<Lever>) -> Option<Candidate> {
+    pub fn pull(&self, earlier: &[Part], lever: &Arc<Lever>) -> Option<Candidate> {
         let attempt =
             |step| self.attempt([earlier, &[Part { lever: lever.clone(), step }]].concat());
         let Some(link) = &lever.holds_down else {
@@ -132,48 +133,6 @@ impl Search<'_> {
             best = lower;
         }
         Some(best)
-    }
-
-    /// Builds on the change that comes nearest, and on the nearest setting, until one is complete.
-    fn extend_best(&self, all: &mut Vec<Candidate>, extended: &mut BTreeSet<(Vec<String>, bool)>) {
-        for settings_only in [true, false] {
-            let fits = |it: &&Candidate| {
-                !(it.has(Kind::ParallelFlows) || settings_only && it.has(Kind::Purchase))
-            };
-            if all.iter().filter(fits).any(|it| it.outcome.is_complete()) {
-                return;
-            }
-            // Where settings are not enough, a purchase goes on top of them.
-            let starts = all.iter().filter(fits).filter(|it| it.parts.len() == 1 || !settings_only);
-            let Some(mut best) = nearest(starts.cloned().collect()) else { continue };
-            let is_first = extended.iter().all(|it| it.1 != settings_only);
-            let names = best.names().into_iter().map(String::from).collect();
-            if !extended.insert((names, settings_only)) {
-                continue;
-            }
-            while !best.outcome.is_complete() && best.parts.len() < MAX_PARTS {
-                let mut levers = self.levers(&best.parts, &best.outcome);
-                levers.retain(|it| !settings_only || it.kind != Kind::Purchase);
-                levers.truncate(self.room().clamp(is_first.into(), MAX_ADDITIONS));
-                let longer: Vec<_> =
-                    levers.par_iter().filter_map(|lever| self.pull(&best.parts, lever)).collect();
-                let longer: Vec<_> = longer.into_iter().filter(|it| adds(it, &best)).collect();
-                let Some(better) = nearest(longer.clone()) else { break };
-                // Of the rest, one is enough to show that there is a choice.
-                let rest = rank(longer).into_iter().find(|it| it.names() != better.names());
-                all.extend([better.clone()].into_iter().chain(rest));
-                best = better;
-            }
-            // A later part may do the work of an earlier one.
-            if best.parts.len() > 1 && self.room() >= best.parts.len() {
-                let shorter = (0..best.parts.len() - 1).filter_map(|part| {
-                    self.attempt([&best.parts[..part], &best.parts[part + 1..]].concat())
-                });
-                let is_new = |new: &Candidate| all.iter().all(|it| it.names() != new.names());
-                let shorter: Vec<_> = shorter.filter(is_new).collect();
-                all.extend(shorter);
-            }
-        }
     }
 
     /// Each part at the least of its steps that does as well, found by halving.
@@ -204,25 +163,4 @@ impl Search<'_> {
         }
         least
     }
-}
-
-/// The one of most merit. Harm does not count against it, since a further part may undo that.
-fn nearest(mut candidates: Vec<Candidate>) -> Option<Candidate> {
-    let best = candidates
-        .iter()
-        .map(|it| &it.outcome)
-        .max_by(|a, b| b.unmet.cmp(&a.unmet).then(a.merit().total_cmp(&b.merit())));
-    let best = best?.clone();
-    candidates.retain(|it| it.outcome.unmet == best.unmet && it.outcome.is_near(&best, TIE));
-    rank(candidates).into_iter().next()
-}
-
-/// Whether the last part earns its place.
-fn adds(longer: &Candidate, shorter: &Candidate) -> bool {
-    // To undo a harm by giving up the cure is no better than to do nothing.
-    let spares = shorter.outcome.harms() && !longer.outcome.harms();
-    let kept = if spares { NEARLY_ENOUGH } else { ENOUGH };
-    !shorter.outcome.is_as_good_as(&longer.outcome, TIE / 2.0)
-        && longer.outcome.unmet <= shorter.outcome.unmet
-        && longer.outcome.merit() >= kept * shorter.outcome.merit()
 }

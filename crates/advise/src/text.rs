@@ -152,9 +152,9 @@ fn effects(change: &Change) -> Option<String> {
 
 fn effect(it: &Effect) -> Option<String> {
     let moves = |&(was, now): &(f64, f64)| (now - was).abs() > WORTH_SHOWING * was;
-    let is_stream = it.delay_p95_s.is_some();
-    let losses =
-        it.baseline_loss.zip(it.loss).filter(|it| is_stream && it.0.max(it.1) >= STREAM_LOSS);
+    let is_ping = it.baseline_bps == 0.0 && it.goodput_bps == 0.0;
+    let minds = is_ping || it.delay_p95_s.is_some();
+    let losses = it.baseline_loss.zip(it.loss).filter(|it| minds && it.0.max(it.1) >= STREAM_LOSS);
     let figures = [
         Some((it.baseline_bps, it.goodput_bps)).filter(moves).map(|it| rate(it.1)),
         it.latencies_s().filter(moves).map(|it| time(it.1)),

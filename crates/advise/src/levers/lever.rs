@@ -9,6 +9,8 @@ pub struct Lever {
     pub kind: Kind,
     /// It removes a cause, where others work around it.
     pub addresses_cause: bool,
+    /// That cause holds the advised flow's goodput down.
+    pub lifts_rate: bool,
     /// From the least change to the greatest.
     pub steps: Vec<Step>,
     /// For a shaper: the link whose queue it must keep short.
@@ -39,7 +41,8 @@ impl Lever {
         let mut steps: Vec<Step> = steps.into_iter().filter(|it| !it.sets.is_empty()).collect();
         steps.dedup();
         let (name, kind) = (name.into(), Kind::Setting);
-        Self { name, kind, addresses_cause: false, steps, holds_down: None, order: 0 }
+        let (addresses_cause, lifts_rate) = (false, false);
+        Self { name, kind, addresses_cause, lifts_rate, steps, holds_down: None, order: 0 }
     }
 
     pub fn purchase(name: impl Into<String>, steps: impl IntoIterator<Item = Step>) -> Self {

@@ -17,6 +17,7 @@ use linelab_model::config::Direction;
 use linelab_model::topology::{Element, Role};
 
 use crate::advice::Harm;
+use crate::needs::limits_rate;
 use situation::Case;
 
 type Levers = Vec<Option<Lever>>;
@@ -27,14 +28,15 @@ pub fn propose(situation: &Situation) -> Vec<Lever> {
     let (mut cures, mut others) = (Levers::new(), Levers::new());
     let mut faults = if situation.is_baseline { Vec::new() } else { outcome.faults.clone() };
     // A run may not show a cause that lifting has borne out, unless it shows that all is well.
-    let is_short = situation.is_short();
+    let is_short = situation.outcome.is_short();
     faults.extend(checkup.faults.iter().filter(|_| situation.is_baseline || is_short).cloned());
     let has_rivals =
         faults.iter().any(|it| matches!(it.1.cause(), Cause::Shared | Cause::CompetingFlows));
     for (entry, finding) in &faults {
         let it = situation.case(entry);
         let (more_cures, more_others) = for_finding(it, finding);
-        cures.extend(more_cures);
+        let lifts_rate = it.is_advised() && limits_rate(finding);
+        cures.extend(more_cures.into_iter().flatten().map(|it| Some(Lever { lifts_rate, ..it })));
         others.extend(more_others);
         // Among rivals, a bolder sender only takes their share.
         if *entry == checkup.entry && !has_rivals {
@@ -86,12 +88,18 @@ fn for_finding(it: Case, finding: &Finding) -> (Levers, Levers) {
         (Sign::Shared { .. }, Some(at)) => {
             only(vec![faster(it, at), capacity::smaller_split(it, at)])
         }
+        // A policer drops whatever the queue behind it does.
+        (Sign::Competing { .. }, Some(at)) if it.at.tcp().is_none() && at.role == Role::Policer => {
+            only(vec![router::shaper_ahead(it, at.direction)])
+        }
         (Sign::Competing { .. }, Some(at)) if it.at.tcp().is_none() => {
             let dropping = at.queue.as_ref().map(|_| at).or(it.longest_queue());
             only(dropping.map_or_else(Levers::new, |queue| protection_in(it, queue)))
         }
         // It has its fair share, and what is wrong is elsewhere.
-        (Sign::Competing { .. }, Some(_)) if it.is_advised() && !it.situation.is_short() => {
+        (Sign::Competing { .. }, Some(_))
+            if it.is_advised() && !it.situation.outcome.is_short() =>
+        {
             only(Levers::new())
         }
         (Sign::Competing { .. }, Some(at)) => {

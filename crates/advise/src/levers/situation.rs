@@ -3,7 +3,6 @@
 use std::fmt::Display;
 
 use linelab_diagnosis::Finding;
-use linelab_diagnosis::thresholds::ENOUGH;
 use linelab_model::config::{Direction, Line, Scenario};
 use linelab_model::topology::{Element, Party, Topology};
 use linelab_scenario::Override;
@@ -52,11 +51,6 @@ impl<'a> Situation<'a> {
     pub fn case(&'a self, entry: &'a Entry) -> Case<'a> {
         let (scenario, idle_s) = (self.topology.scenario, self.checkup.idle_s[entry]);
         Case { situation: self, scenario, entry, at: entry.locate(scenario), idle_s }
-    }
-
-    /// Whether the advised flow gets less than it should.
-    pub fn is_short(&self) -> bool {
-        self.outcome.progress[0] < ENOUGH
     }
 
     pub fn allows(&self, party: Party) -> bool {

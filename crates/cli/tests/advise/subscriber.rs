@@ -257,3 +257,57 @@ fn a_call_that_acks_crowd_out_is_protected_where_it_loses() {
     assert!(sets(&advice.changes[0], ".up."), "{advice}");
     assert_first_gives(&text, &advice, 0.98 * 50e6 * PAYLOAD);
 }
+
+#[test]
+fn a_cure_of_delay_does_not_stand_in_for_a_cure_of_the_rate() {
+    let text = "access.type = 'gpon'\n".to_owned()
+        + &home(
+            "10 ms",
+            "down = { rate = '100 Mb/s' }
+             up = { rate = '40 Mb/s', buffer = '150 ms' }
+             tcont = [{ name = 'data', type = 4, maximum = '20 Mb/s' }]
+             flow = [{ name = 'upload', direction = 'up' }, { type = 'voice' }]",
+        );
+    assert_first_gives(&text, &advice(&text, &[]), 0.85 * 40e6 * PAYLOAD);
+}
+
+#[test]
+fn two_limits_that_hide_each_other_are_lifted_together() {
+    let text = home(
+        "20 ms",
+        "down = { rate = '40 Mb/s', buffer = '20 ms', shaper = { rate = '10 Mb/s' } }
+         up = { rate = '10 Mb/s' }
+         lan = { port = '10 Mb/s', buffer = '300 ms' }
+         flow = [{ name = 'download' }]",
+    );
+    assert_first_gives(&text, &advice(&text, &[]), 0.85 * 40e6 * PAYLOAD);
+}
+
+#[test]
+fn a_port_just_below_the_line_is_not_enough() {
+    let text = home(
+        "20 ms",
+        "down = { rate = '11 Mb/s', buffer = '30 ms' }
+         up = { rate = '5 Mb/s' }
+         lan = { port = '4 Mb/s', buffer = '10 packets' }
+         flow = [{ name = 'download' }]",
+    );
+    assert_first_gives(&text, &advice(&text, &[]), 0.95 * 11e6 * PAYLOAD);
+}
+
+#[test]
+fn loss_at_a_policer_is_not_cured_in_the_queue_behind_it() {
+    let text = home(
+        "7 ms",
+        "down = { rate = '15 Mb/s', buffer = '35 packets', policer = { rate = '3.5 Mb/s', burst = '27 kB', excess_burst = '54 kB' } }
+         up = { rate = '2.5 Mb/s' }
+         flow = [{ count = 4, tcp.congestion = 'bbr' }, { type = 'ping', interval = '20 ms' }]",
+    );
+    let advice = advice(&text, &[]);
+    assert!(advice.finding.contains("`ping` loses"), "{advice}");
+    for change in &advice.changes {
+        assert!(sets(change, "policer") || sets(change, "shaper"), "{advice}");
+        assert!(!change.title.contains("remove"), "{advice}");
+    }
+    assert!(advice.to_string().contains("0% loss"), "{advice}");
+}
