@@ -33,6 +33,10 @@ pub fn sets(parts: &[Part]) -> Vec<Override> {
     parts.iter().flat_map(|part| part.step().sets.clone()).collect()
 }
 
+pub fn without(parts: &[Part], index: usize) -> Vec<Part> {
+    [&parts[..index], &parts[index + 1..]].concat()
+}
+
 impl Candidate {
     pub fn title(&self) -> String {
         self.parts.iter().map(|it| it.step().title.as_str()).collect::<Vec<_>>().join(", and ")

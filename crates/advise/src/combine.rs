@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use linelab_diagnosis::thresholds::{ENOUGH, NEARLY_ENOUGH};
 use rayon::prelude::*;
 
-use crate::candidate::{Candidate, rank};
+use crate::candidate::{Candidate, rank, without};
 use crate::levers::Kind;
 use crate::outcome::{Outcome, TIE};
 use crate::search::Search;
@@ -81,7 +81,10 @@ impl<'a> Combiner<'a> {
 
     /// However short the budget, `least` levers are tried for each further part.
     fn extend(&self, mut best: Candidate, aim: Aim, least: usize, all: &mut Vec<Candidate>) {
-        while !best.outcome.is_complete() {
+        for _ in 0..MAX_PARTS {
+            if best.outcome.is_complete() {
+                break;
+            }
             let longer = self.additions(&best, aim, least);
             let is_short = aim == Aim::Rate && best.outcome.is_short();
             let faster = is_short.then(|| fastest(&longer, &best.outcome)).flatten();
@@ -94,9 +97,9 @@ impl<'a> Combiner<'a> {
         // A later part may do the work of an earlier one.
         let parts = &best.parts;
         if parts.len() > 1 && self.search.room() >= parts.len() {
-            let without = |part| self.search.attempt([&parts[..part], &parts[part + 1..]].concat());
+            let attempt = |part| self.search.attempt(without(parts, part));
             let is_new = |new: &Candidate| all.iter().all(|it| it.names() != new.names());
-            let shorter: Vec<_> = (0..parts.len() - 1).filter_map(without).filter(is_new).collect();
+            let shorter: Vec<_> = (0..parts.len() - 1).filter_map(attempt).filter(is_new).collect();
             all.extend(shorter);
         }
     }

@@ -42,7 +42,8 @@ pub fn confirm(
     let left_out = found.split_off(room.clamp(MIN_CHANGES, MAX_CHANGES).min(found.len()));
     let rerun = |(short, generous): (Candidate, Vec<Part>)| {
         let least = reported.attempt(short.parts.clone())?;
-        let was_trimmed = generous.iter().zip(&least.parts).any(|(a, b)| a.step != b.step);
+        let was_trimmed = generous.len() > least.parts.len()
+            || generous.iter().zip(&least.parts).any(|(a, b)| a.step != b.step);
         if !was_trimmed || least.outcome.is_as_good_as(&short.outcome, TIE / 2.0) {
             return Some(least);
         }

@@ -8,10 +8,10 @@ use rayon::prelude::*;
 
 use crate::bench::Bench;
 use crate::budget::Method;
-use crate::candidate::{Candidate, Part, rank, sets};
+use crate::candidate::{Candidate, Part, rank, sets, without};
 use crate::checkup::Checkup;
 use crate::combine::Combiner;
-use crate::levers::{self, Kind, Lever, Situation};
+use crate::levers::{self, HELD_DOWN_S, Kind, Lever, Situation};
 use crate::outcome::{Outcome, TIE};
 
 /// However short the budget, so many cures of the cause are tried.
@@ -20,8 +20,6 @@ const MIN_CURES: usize = 2;
 const MAX_TRIMMED: usize = 2;
 /// Of the best gain, a share that is not worth showing.
 const TRIFLE: f64 = 0.1;
-/// A queue in which packets wait for no longer than CoDel allows is held down.
-const HELD_DOWN_S: f64 = 0.005;
 
 pub struct Search<'a> {
     pub bench: &'a Bench<'a>,
@@ -74,7 +72,18 @@ impl Search<'_> {
     }
 
     /// Nothing, if the scenario refuses the change or cannot finish under it.
-    pub fn attempt(&self, parts: Vec<Part>) -> Option<Candidate> {
+    pub fn attempt(&self, mut parts: Vec<Part>) -> Option<Candidate> {
+        // One part may undo another, as when it removes the shaper that the other has set.
+        let resolve = |parts: &[Part]| self.bench.resolve(&sets(parts)).ok();
+        if parts.len() > 1 {
+            let whole = Some(resolve(&parts)?);
+            while let Some(idle) =
+                (0..parts.len()).find(|&it| resolve(&without(&parts, it)) == whole)
+            {
+                parts.remove(idle);
+            }
+        }
+        parts.first()?;
         let trial = self.bench.trial(&sets(&parts), &self.method).ok()?;
         Some(Candidate { outcome: Outcome::of(self.checkup, &self.baseline.trial, trial), parts })
     }
@@ -101,11 +110,7 @@ impl Search<'_> {
         let mut levers = levers::propose(&situation);
         levers.retain(|lever| {
             let mut keys = lever.steps.iter().flat_map(|step| &step.sets).map(|set| set.key());
-            // None may undo an earlier one, nor remove the table that it is in.
-            let covers = |key: &str, it: &str| {
-                it.strip_prefix(key).is_some_and(|rest| rest.is_empty() || rest.starts_with('.'))
-            };
-            !keys.any(|key| taken.iter().any(|it| covers(key, it.key())))
+            !keys.any(|key| taken.iter().any(|it| it.key() == key))
                 && (earlier.is_empty() || lever.kind != Kind::ParallelFlows)
         });
         levers.into_iter().map(Arc::new).collect()
@@ -135,13 +140,14 @@ impl Search<'_> {
         Some(best)
     }
 
-    /// Each part at the least of its steps that does as well, found by halving.
+    /// Each part at the least of its steps that does as well, found by halving, or left out.
     fn trim(&self, generous: Candidate, place: usize) -> Candidate {
         let mut least = generous.clone();
+        let is_leading = self.is_full_length && place < MAX_TRIMMED;
         for index in 0..least.parts.len() {
             let Part { lever, step } = least.parts[index].clone();
             let is_purchase = lever.kind == Kind::Purchase;
-            let is_worth_it = is_purchase || self.is_full_length && place < MAX_TRIMMED;
+            let is_worth_it = is_purchase || is_leading;
             let mut steps = 0..step;
             // Nobody is told to buy too much for want of a few runs.
             while is_worth_it
@@ -154,11 +160,23 @@ impl Search<'_> {
                 let margin = if is_purchase { TIE } else { TIE / 2.0 };
                 match self
                     .attempt(parts)
+                    .filter(|it| it.parts.len() == least.parts.len())
                     .filter(|it| it.outcome.is_as_good_as(&generous.outcome, margin))
                 {
                     Some(lesser) => (least, steps.end) = (lesser, middle),
                     None => steps.start = middle + 1,
                 }
+            }
+        }
+        // A part may have been needed only against the excess of another.
+        for index in (0..least.parts.len()).rev() {
+            if is_leading && least.parts.len() > index.max(1) && self.room() > 0 {
+                let shorter = self.attempt(without(&least.parts, index));
+                let is_enough = |it: &Candidate| {
+                    it.outcome.is_as_good_as(&least.outcome, TIE / 2.0)
+                        && it.outcome.is_as_good_as(&generous.outcome, TIE)
+                };
+                least = shorter.filter(is_enough).unwrap_or(least);
             }
         }
         least

@@ -1,6 +1,7 @@
 //! Flows that start and end at different times: a steady state for each stretch between changes.
 
 use linelab_diagnosis::thresholds::{ENOUGH, GAIN, is_bloated};
+use linelab_model::tcp::TcpConfig;
 
 use crate::held::Held;
 use crate::outlook::Outlook;
@@ -97,7 +98,9 @@ pub fn lives<'a>(layout: &'a Layout<'a>) -> Vec<Life<'a>> {
 fn climb(layout: &Layout, lives: &[Life], index: usize) -> Option<fluid::Outcome> {
     let (group, held) = (&layout.groups[index], &lives[index].usual);
     let (outlook, ages) = (Outlook { layout, group, held }, layout.ages(group));
-    let connection = held.connection.filter(|it| !bbr::is_used(it.tcp))?;
+    // Without a threshold, slow start may well fill it.
+    let has_threshold = |tcp: &TcpConfig| tcp.initial_threshold.is_some() && !bbr::is_used(tcp);
+    let connection = held.connection.filter(|it| has_threshold(it.tcp))?;
     let wait: f64 = held.grants[..group.data.len()].iter().map(|it| it.wait).sum();
     if !is_bloated(wait, outlook.idle_rtt()) || !ages[1].is_finite() {
         return None;

@@ -45,9 +45,8 @@ pub fn room_for_acks(it: Case, at: &Element, needed_bps: Option<f64>) -> Option<
 
 pub fn faster_port(it: Case, at: &Element) -> Option<Lever> {
     let line = it.line(it.forward()).rate;
-    let most = ethernet_for(line).find(|&rate| rate >= line);
-    let is_of_use = |&rate: &Rate| rate > at.rate && most.is_none_or(|most| rate <= most);
-    let rates = ethernet_for(at.rate).filter(is_of_use);
+    let most = ethernet_for(line).next()?;
+    let rates = ethernet_for(at.rate).filter(|&rate| rate > at.rate && rate <= most);
     let step = |rate| {
         let title = match at.role {
             Role::LanPort => format!("connect the host to the router at {rate}"),

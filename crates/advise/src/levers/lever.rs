@@ -3,6 +3,9 @@
 use linelab_model::topology::Party;
 use linelab_scenario::Override;
 
+/// A queue in which packets wait for no longer than CoDel allows is held down.
+pub const HELD_DOWN_S: f64 = 0.005;
+
 #[derive(Clone, Debug)]
 pub struct Lever {
     pub name: String,

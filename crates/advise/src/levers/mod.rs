@@ -9,7 +9,7 @@ mod queues;
 mod router;
 mod situation;
 
-pub use lever::{Kind, Lever, Step};
+pub use lever::{HELD_DOWN_S, Kind, Lever, Step};
 pub use situation::Situation;
 
 use linelab_diagnosis::{Cause, Finding, Sign};
@@ -88,9 +88,8 @@ fn for_finding(it: Case, finding: &Finding) -> (Levers, Levers) {
         (Sign::Shared { .. }, Some(at)) => {
             only(vec![faster(it, at), capacity::smaller_split(it, at)])
         }
-        // A policer drops whatever the queue behind it does.
         (Sign::Competing { .. }, Some(at)) if it.at.tcp().is_none() && at.role == Role::Policer => {
-            only(vec![router::shaper_ahead(it, at.direction)])
+            only(protection_at_policer(it, at))
         }
         (Sign::Competing { .. }, Some(at)) if it.at.tcp().is_none() => {
             let dropping = at.queue.as_ref().map(|_| at).or(it.longest_queue());
@@ -211,13 +210,27 @@ fn protection(it: Case) -> Levers {
     it.longest_queue().map_or_else(Levers::new, |queue| protection_in(it, queue))
 }
 
+/// A queue behind it that stays empty has no say in what a policer drops, but a shaper has.
+fn protection_at_policer(it: Case, at: &Element) -> Levers {
+    let queue = it.line_queue(at.direction);
+    let mut levers = vec![
+        router::shaper_ahead(it, at.direction),
+        router::cake(it, queue),
+        router::shaper_with_priority(it, queue),
+    ];
+    if it.link(queue).and_then(|link| link.delay_mean_s) > Some(HELD_DOWN_S) {
+        levers.extend(protection_in(it, queue));
+    }
+    levers
+}
+
 fn protection_in(it: Case, queue: &Element) -> Levers {
     let mut levers = against_delay(it, queue);
     levers.insert(2, queues::priority(it, queue));
     if queue.direction == Direction::Down {
         // A shaper after the line costs more goodput than the ISP's own queue does.
         levers[..4].rotate_left(1);
-        levers.push(router::ingress_with_priority(it, queue));
+        levers.push(router::shaper_with_priority(it, queue));
     }
     if it.link(queue).is_some_and(|link| link.ack_utilization > link.utilization / 2.0) {
         levers.push(queues::ack_filter(it, queue));

@@ -13,6 +13,36 @@ use super::situation::{Case, label};
 const AHEAD_OF_LINE: [u64; 3] = [97, 94, 90];
 const AFTER_LINE: [u64; 5] = [95, 92, 88, 85, 80];
 
+/// Where a new shaper goes, and the words for that.
+struct Placement {
+    role: Role,
+    table: [&'static str; 2],
+    percents: &'static [u64],
+    what: String,
+    kind: String,
+}
+
+impl Placement {
+    fn of(way: Direction, is_ingress: bool) -> Self {
+        match is_ingress {
+            true => Self {
+                role: Role::Ingress,
+                table: ["lan", "ingress"],
+                percents: &AFTER_LINE,
+                what: "downloads in the router".into(),
+                kind: "an ingress shaper".into(),
+            },
+            false => Self {
+                role: Role::Shaper,
+                table: [way.name(), "shaper"],
+                percents: &AHEAD_OF_LINE,
+                what: format!("the {}stream", way.name()),
+                kind: format!("a shaper on the {}stream", way.name()),
+            },
+        }
+    }
+}
+
 /// CAKE in the subscriber's router, against a queue at this element.
 pub fn cake(it: Case, at: &Element) -> Option<Lever> {
     match at.role {
@@ -28,23 +58,25 @@ pub fn shaper_ahead(it: Case, way: Direction) -> Option<Lever> {
 }
 
 /// Fair queuing cuts a stream that needs more than an equal share.
-pub fn ingress_with_priority(it: Case, at: &Element) -> Option<Lever> {
-    let (name, passed_bps) = (&it.entry.flow, passed_bps(it, Direction::Down, Role::Ingress));
-    let step = |percent: u64| {
-        let rate = three_digits(passed_bps * percent as f64 / 100.0);
+pub fn shaper_with_priority(it: Case, at: &Element) -> Option<Lever> {
+    let (name, way) = (&it.entry.flow, at.direction);
+    let Placement { role, table, percents, what, kind } =
+        Placement::of(way, way == Direction::Down);
+    let passed_bps = passed_bps(it, way, role);
+    let step = |percent: &u64| {
+        let rate = three_digits(passed_bps * *percent as f64 / 100.0);
         let values = [
             ("rate", format!("{rate:#}")),
             ("buffer", "50 ms".into()),
             ("queue", "priority".into()),
             ("classes", queues::class_of(it)),
         ];
-        let sets = values.map(|(key, value)| it.set_subscriber(&["lan", "ingress", key], value));
-        let title = format!("shape downloads in the router to {rate}, with `{name}` first");
+        let sets = values.map(|(key, value)| it.set_subscriber(&[table[0], table[1], key], value));
+        let title = format!("shape {what} to {rate}, with `{name}` first");
         Step::new(title, Party::Subscriber, sets)
     };
-    let lever =
-        Lever::setting(format!("an ingress shaper that favours `{name}`"), AFTER_LINE.map(step));
-    (queues::deserves_priority(it) && it.at.subscriber.lan.ingress.is_none())
+    let lever = Lever::setting(format!("{kind} that favours `{name}`"), percents.iter().map(step));
+    (queues::deserves_priority(it) && it.path(way).all(|it| it.role != role))
         .then(|| Lever { holds_down: Some(at.name.clone()), ..lever })
 }
 
@@ -61,10 +93,7 @@ fn in_shaper(it: Case, at: &Element) -> Option<Lever> {
 
 fn shaper(it: Case, at: &Element, is_ingress: bool) -> Option<Lever> {
     let way = at.direction;
-    let (role, table, percents) = match is_ingress {
-        true => (Role::Ingress, ["lan", "ingress"], &AFTER_LINE[..]),
-        false => (Role::Shaper, [way.name(), "shaper"], &AHEAD_OF_LINE[..]),
-    };
+    let Placement { role, table, percents, what, kind } = Placement::of(way, is_ingress);
     let who = if is_ingress { Party::Subscriber } else { Party::ahead_of_line(way) };
     let (passed_bps, existing) =
         (passed_bps(it, way, role), it.path(way).find(|it| it.role == role));
@@ -80,11 +109,6 @@ fn shaper(it: Case, at: &Element, is_ingress: bool) -> Option<Lever> {
         );
         sets.push(set("buffer", &Cake::default().tuning(rate).buffer()));
         sets.extend(filters.then(|| set("ack_filter", &"cake")));
-        let what = if is_ingress {
-            "downloads in the router".into()
-        } else {
-            format!("the {}stream", way.name())
-        };
         Step::new(
             format!(
                 "shape {what} to {rate} with CAKE{}",
@@ -94,14 +118,9 @@ fn shaper(it: Case, at: &Element, is_ingress: bool) -> Option<Lever> {
             sets,
         )
     };
-    let name = if is_ingress {
-        "an ingress shaper".into()
-    } else {
-        format!("a shaper on the {}stream", way.name())
-    };
     Some(Lever {
         holds_down: Some(at.name.clone()),
-        ..Lever::setting(name, percents.iter().map(step))
+        ..Lever::setting(kind, percents.iter().map(step))
     })
 }
 

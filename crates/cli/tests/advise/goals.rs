@@ -89,3 +89,47 @@ fn the_report_has_the_cause_the_evidence_and_the_cures_and_names_stay_text() {
     let stored: serde_json::Value = serde_json::from_str(&read("advice.json")).unwrap();
     assert_eq!(stored["causes"][1]["cause"], "queue_delay");
 }
+
+#[test]
+fn the_subscriber_alone_can_spare_a_stream_at_a_policer() {
+    for (way, rate) in [("down", "10Mb/s"), ("up", "3Mb/s")] {
+        let line = [
+            format!("subscriber.home.{way}.policer={{rate={rate},burst=50kB}}"),
+            format!("subscriber.home.flow.download.direction={way}"),
+            format!("subscriber.home.flow.tv={{type=udp,direction={way},rate=2Mb/s}}"),
+            "subscriber.home.flow.download.count=4".into(),
+        ];
+        let line = line.each_ref().map(String::as_str);
+        let advice = advise(&line, |it| it.who = Some(Party::Subscriber)).unwrap();
+        let loss = |run: linelab_sim::Results| run.flows[4].loss.unwrap();
+        assert!(loss(crate::run(HEALTHY, &line)) > 0.01, "{way}");
+        assert!(loss(rerun(HEALTHY, &line, &advice.changes[0])) < 0.005, "{advice}");
+    }
+}
+
+#[test]
+fn a_shaper_that_was_added_on_the_way_does_not_stop_a_goal() {
+    let line = [
+        "subscriber.home.up={rate=20Mb/s,port=10Mb/s,shaper={rate=9Mb/s}}",
+        "subscriber.home.flow.download.direction=up",
+        "subscriber.home.flow.game={type=game}",
+    ];
+    let advice = requiring(&line, &["home.download.goodput_bps>=12Mb/s"]).unwrap();
+    assert!(
+        rerun(HEALTHY, &line, &advice.changes[0]).flows[0].goodput_bps > Some(12e6),
+        "{advice}"
+    );
+}
+
+#[test]
+fn a_part_that_only_undoes_the_excess_of_another_is_left_out() {
+    let line = [
+        "core.rtt=40ms",
+        "subscriber.home.down={rate=50Mb/s,buffer=1000 packets}",
+        "subscriber.home.flow.download.tcp.receive_window=32kB",
+        "subscriber.home.flow.ping={type=ping}",
+    ];
+    let advice = advise(&line, |_| ()).unwrap();
+    assert_eq!(advice.changes[0].who, [Party::Subscriber], "{advice}");
+    assert!(advice.changes[0].set.iter().all(|it| it.contains("receive_window")), "{advice}");
+}

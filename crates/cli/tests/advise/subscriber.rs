@@ -284,18 +284,6 @@ fn two_limits_that_hide_each_other_are_lifted_together() {
 }
 
 #[test]
-fn a_port_just_below_the_line_is_not_enough() {
-    let text = home(
-        "20 ms",
-        "down = { rate = '11 Mb/s', buffer = '30 ms' }
-         up = { rate = '5 Mb/s' }
-         lan = { port = '4 Mb/s', buffer = '10 packets' }
-         flow = [{ name = 'download' }]",
-    );
-    assert_first_gives(&text, &advice(&text, &[]), 0.95 * 11e6 * PAYLOAD);
-}
-
-#[test]
 fn loss_at_a_policer_is_not_cured_in_the_queue_behind_it() {
     let text = home(
         "7 ms",

@@ -3,6 +3,8 @@
 //! Windows fill the queue until its delay has slowed them enough, or until it drops. Datagrams and
 //! ACKs ignore drops, so data has what they leave.
 
+use linelab_diagnosis::thresholds::ENOUGH;
+
 use super::rivals;
 use super::stream::{Grant, Kind, Stream};
 use super::water::{self, Claim};
@@ -47,9 +49,10 @@ impl Queue {
         }
         let mut data_rooms = split.rooms.into_iter();
 
-        // Data that is not always under way meets few of the ACKs.
+        // Data that is seldom under way meets few of the ACKs.
         let in_flight = data.iter().map(|it| it.flows * it.want(0.0) / it.bits * it.rtt(wait));
-        let has_data = in_flight.sum::<f64>() >= 1.0 || !data.is_empty() && wait > 0.0;
+        let is_frequent = in_flight.sum::<f64>() >= 1.0 || want(&data) > (1.0 - ENOUGH) * self.room;
+        let has_data = is_frequent || !data.is_empty() && wait > 0.0;
         let is_behind_data = has_data && want(&acks) <= for_acks || offered > self.room;
         let backs_off = data.iter().all(|it| !it.is_bbr());
         let flows = data.iter().map(|it| it.flows).sum::<f64>().max(1.0);
