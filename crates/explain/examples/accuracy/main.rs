@@ -69,6 +69,7 @@ fn main() -> Outcome<()> {
         return Err("usage: accuracy FIRST_SEED COUNT [FOLDER]".into());
     };
     let (first, count): (u64, u64) = (first.parse()?, count.parse()?);
+    folder.iter().try_for_each(fs::create_dir_all)?;
     for kind @ (name, _) in KINDS {
         let compare = |seed| Comparison::of(kind, seed, folder.first().map(Path::new));
         let compared = (first..first + count).map(compare).collect::<Outcome<Vec<_>>>()?;
