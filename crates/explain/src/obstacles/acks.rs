@@ -20,7 +20,9 @@ pub fn obstacles(situation: &Situation, connection: &Connection) -> Vec<Obstacle
     for (at, grant) in situation.acks() {
         if !at.filtered {
             let rate = thinned(situation, connection, at, grant);
-            found.push(Obstacle::at(at.hop, Kind::AcksFill, Limits::of_rate(rate)));
+            let repair_rate = repair_rate(situation, connection, at, grant);
+            let limits = Limits { repair_rate, ..Limits::of_rate(rate) };
+            found.push(Obstacle::at(at.hop, Kind::AcksFill, limits));
         }
         if grant.is_behind_data && grant.wait > 0.0 {
             found.push(Obstacle::at(
@@ -48,17 +50,14 @@ pub fn gap(situation: &Situation, connection: &Connection) -> f64 {
 }
 
 /// The segments a second that duplicate ACKs can answer. Linux's carry a SACK block.
-pub fn repair_rate(situation: &Situation, connection: &Connection) -> f64 {
+fn repair_rate(situation: &Situation, connection: &Connection, at: &Passage, grant: &Grant) -> f64 {
     let (tcp, open) = (connection.tcp, situation.narrowest().1.share);
     let plain = u32::from(tcp.ack_bytes());
     let option =
         if tcp.profile == Profile::Linux && tcp.ack_size.is_none() { SACK_OPTION } else { 0 };
-    let at_hop = |(at, grant): (&Passage, &Grant)| {
-        let hop = &situation.layout.hops[at.hop];
-        let larger = hop.framed_bytes(plain + option) / hop.framed_bytes(plain);
-        grant.share / connection.stride / larger * tcp.segments_per_duplicate_ack(open)
-    };
-    situation.acks().filter(|(at, _)| !at.filtered).map(at_hop).fold(f64::INFINITY, f64::min)
+    let hop = &situation.layout.hops[at.hop];
+    let larger = hop.framed_bytes(plain + option) / hop.framed_bytes(plain);
+    grant.share / connection.stride / larger * tcp.segments_per_duplicate_ack(open)
 }
 
 /// A window with more ACKs than their queue can hold loses some, and the rest cover more each.

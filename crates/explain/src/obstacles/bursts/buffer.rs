@@ -42,7 +42,6 @@ impl Arrival<'_> {
             blue,
             is_shallow,
             queue_rate: share,
-            repair_rate: self.repair_rate,
             flows,
             ..Limits::NONE
         }

@@ -38,8 +38,6 @@ struct Arrival<'a> {
     ages: [f64; 2],
     /// The segments that one bunch of ACKs releases.
     bunch: f64,
-    /// See [`Limits::repair_rate`].
-    repair_rate: f64,
 }
 
 /// `others` are the flow's other limits.
@@ -51,7 +49,6 @@ pub fn obstacles(situation: &Situation, connection: &Connection, others: &Limits
     let (buffers, ages) = (group.buffers(connection.tcp), layout.ages(group));
     let (waking_level, reach) = (buffers.waking_level(), buffers.reach());
     let bunch = connection.stride + train * acks::gap(situation, connection);
-    let repair_rate = acks::repair_rate(situation, connection);
     let mut found = Vec::new();
     for (place, (at, grant)) in situation.data().enumerate() {
         let (hop, feed) = (&layout.hops[at.hop], situation.feed(&group.data[..place]));
@@ -67,7 +64,6 @@ pub fn obstacles(situation: &Situation, connection: &Connection, others: &Limits
             train,
             waking_level,
             bunch,
-            repair_rate,
             reach,
             ages,
         };
