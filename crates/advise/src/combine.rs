@@ -24,6 +24,12 @@ enum Aim {
     Merit,
 }
 
+impl Aim {
+    fn wants_rate(self, so_far: &Outcome) -> bool {
+        self == Self::Rate && so_far.is_short()
+    }
+}
+
 pub struct Combiner<'a> {
     search: &'a Search<'a>,
     /// The changes that have been built on, by their names, and whether with settings alone.
@@ -58,12 +64,6 @@ impl<'a> Combiner<'a> {
         }
     }
 
-    /// The same change with a setting that takes its harm away.
-    pub fn spare(&self, harmful: &Candidate) -> Option<Candidate> {
-        let longer = self.additions(harmful, Aim::Settings, 1);
-        rank(longer).into_iter().next().filter(|it| !it.outcome.harms())
-    }
-
     /// A cure of delay is sized for today's rate, and would hold a faster line back. So where no
     /// change gives the goodput without harm, this is the one to build on.
     fn rate_cure(&self, mut starts: Vec<Candidate>) -> Option<Candidate> {
@@ -81,13 +81,14 @@ impl<'a> Combiner<'a> {
 
     /// However short the budget, `least` levers are tried for each further part.
     fn extend(&self, mut best: Candidate, aim: Aim, least: usize, all: &mut Vec<Candidate>) {
+        // A part may take another's place, so their count alone would not end this.
         for _ in 0..MAX_PARTS {
             if best.outcome.is_complete() {
                 break;
             }
-            let longer = self.additions(&best, aim, least);
-            let is_short = aim == Aim::Rate && best.outcome.is_short();
-            let faster = is_short.then(|| fastest(&longer, &best.outcome)).flatten();
+            let longer = additions(self.search, &best, aim, least);
+            let faster =
+                aim.wants_rate(&best.outcome).then(|| fastest(&longer, &best.outcome)).flatten();
             let Some(better) = faster.or_else(|| nearest(longer.clone())) else { break };
             // Of the rest, one is enough to show that there is a choice.
             let rest = rank(longer).into_iter().find(|it| it.names() != better.names());
@@ -103,20 +104,28 @@ impl<'a> Combiner<'a> {
             all.extend(shorter);
         }
     }
+}
 
-    /// The change with each further part that earns its place.
-    fn additions(&self, shorter: &Candidate, aim: Aim, least: usize) -> Vec<Candidate> {
-        let (search, Candidate { parts, outcome }) = (self.search, shorter);
-        if parts.len() == MAX_PARTS {
-            return Vec::new();
-        }
-        let mut levers = search.levers(parts, outcome);
-        levers.retain(|it| aim != Aim::Settings || it.kind != Kind::Purchase);
-        levers.sort_by_key(|it| aim == Aim::Rate && outcome.is_short() && !it.lifts_rate);
-        levers.truncate(search.room().clamp(least, MAX_ADDITIONS));
-        let longer = levers.par_iter().filter_map(|lever| search.pull(parts, lever));
-        longer.filter(|it| adds(it, shorter)).collect()
+/// The same change with a setting that takes its harm away.
+pub fn spare(search: &Search, harmful: &Candidate) -> Option<Candidate> {
+    let longer = additions(search, harmful, Aim::Settings, 1);
+    rank(longer).into_iter().next().filter(|it| !it.outcome.harms())
+}
+
+/// The change with each further part that earns its place.
+fn additions(search: &Search, shorter: &Candidate, aim: Aim, least: usize) -> Vec<Candidate> {
+    let Candidate { parts, outcome } = shorter;
+    if parts.len() == MAX_PARTS {
+        return Vec::new();
     }
+    let mut levers = search.levers(parts, outcome);
+    levers.retain(|it| aim != Aim::Settings || it.kind != Kind::Purchase);
+    if aim.wants_rate(outcome) {
+        levers.sort_by_key(|it| !it.lifts_rate);
+    }
+    levers.truncate(search.room().clamp(least, MAX_ADDITIONS));
+    let longer = levers.par_iter().filter_map(|lever| search.pull(parts, lever));
+    longer.filter(|it| adds(it, shorter)).collect()
 }
 
 /// The one of most merit. Harm does not count against it, since a further part may undo that.

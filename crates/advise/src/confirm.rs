@@ -6,7 +6,7 @@ use std::collections::BTreeSet;
 use rayon::prelude::*;
 
 use crate::candidate::{Candidate, Part, rank};
-use crate::combine::Combiner;
+use crate::combine::spare;
 use crate::error::Error;
 use crate::levers::Kind;
 use crate::outcome::{Outcome, TIE};
@@ -57,7 +57,7 @@ pub fn confirm(
     let harmful = harmless.and_then(|best| {
         all.iter().find(|it| it.names() == best.names() && it.outcome.harms()).cloned()
     });
-    all.extend(harmful.and_then(|it| Combiner::new(&reported).spare(&it)));
+    all.extend(harmful.and_then(|it| spare(&reported, &it)));
     let mut all = rank(all);
 
     // Cut to size, two may have come to the same.

@@ -72,8 +72,15 @@ impl Search<'_> {
     }
 
     /// Nothing, if the scenario refuses the change or cannot finish under it.
-    pub fn attempt(&self, mut parts: Vec<Part>) -> Option<Candidate> {
-        // One part may undo another, as when it removes the shaper that the other has set.
+    pub fn attempt(&self, parts: Vec<Part>) -> Option<Candidate> {
+        let parts = self.effective(parts)?;
+        let trial = self.bench.trial(&sets(&parts), &self.method).ok()?;
+        Some(Candidate { outcome: Outcome::of(self.checkup, &self.baseline.trial, trial), parts })
+    }
+
+    /// One part may undo another, as when it removes the shaper that the other has set. These are
+    /// the ones that make a difference, if any does.
+    fn effective(&self, mut parts: Vec<Part>) -> Option<Vec<Part>> {
         let resolve = |parts: &[Part]| self.bench.resolve(&sets(parts)).ok();
         if parts.len() > 1 {
             let whole = Some(resolve(&parts)?);
@@ -83,9 +90,7 @@ impl Search<'_> {
                 parts.remove(idle);
             }
         }
-        parts.first()?;
-        let trial = self.bench.trial(&sets(&parts), &self.method).ok()?;
-        Some(Candidate { outcome: Outcome::of(self.checkup, &self.baseline.trial, trial), parts })
+        (!parts.is_empty()).then_some(parts)
     }
 
     /// Whether it gains a small part of what the other does, and is no easier to accept.

@@ -108,9 +108,10 @@ fn climb(layout: &Layout, lives: &[Life], index: usize) -> Option<fluid::Outcome
     let mut eager = layout.groups.iter().zip(lives).filter(|it| it.1.usual.is_eager(it.0));
     let is_alone = eager.all(|it| it.0.home != group.home || std::ptr::eq(it.0, group))
         && held.company.iter().all(|it| it.neighbours.0 < 1.0 - ENOUGH);
-    let window = (is_alone && held.is_eager(group)).then(|| {
-        Course::climbing_window(&connection, &outlook.all(), outlook.idle_rtt(), ages)
-    })??;
+    if !is_alone || !held.is_eager(group) {
+        return None;
+    }
+    let window = Course::climbing_window(&connection, &outlook.all(), outlook.idle_rtt(), ages)?;
     // One that does not even fill the path has a cause of its own.
     let fills_path = window > held.rate * connection.rtt * GAIN;
     fills_path.then(|| fluid::Outcome { window, goodput_bps: held.goodput(group) })

@@ -28,7 +28,7 @@ pub fn propose(situation: &Situation) -> Vec<Lever> {
     let (mut cures, mut others) = (Levers::new(), Levers::new());
     let mut faults = if situation.is_baseline { Vec::new() } else { outcome.faults.clone() };
     // A run may not show a cause that lifting has borne out, unless it shows that all is well.
-    let is_short = situation.outcome.is_short();
+    let is_short = outcome.is_short();
     faults.extend(checkup.faults.iter().filter(|_| situation.is_baseline || is_short).cloned());
     let has_rivals =
         faults.iter().any(|it| matches!(it.1.cause(), Cause::Shared | Cause::CompetingFlows));

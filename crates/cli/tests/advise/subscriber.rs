@@ -297,5 +297,5 @@ fn loss_at_a_policer_is_not_cured_in_the_queue_behind_it() {
         assert!(sets(change, "policer") || sets(change, "shaper"), "{advice}");
         assert!(!change.title.contains("remove"), "{advice}");
     }
-    assert!(advice.to_string().contains("0% loss"), "{advice}");
+    assert!(advice.to_string().contains(" 0% loss"), "{advice}");
 }
